@@ -1,0 +1,75 @@
+//! Fills in a row of the decision table for the user's tables, engine and library. Knows nothing
+//! of output formats.
+
+use crate::engine::Engine;
+use crate::finding::Fix;
+use crate::library::Library;
+use crate::schema::Table;
+use crate::source::Name;
+use crate::sql::{Expr, Query};
+
+/// A row of the decision table.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Remedy {
+    UniqueConstraint,
+    Upsert,
+    ConditionalUpdate,
+    GuardedTransition,
+    VersionColumn,
+    RowLock,
+    ParentLock,
+    IdempotencyKey,
+    AdvisoryLock,
+    BoundedConcurrency,
+    SingleFlight,
+    Correction,
+}
+
+/// What a rule knows of a problem. Each part is there when the rule has it.
+#[derive(Clone, Debug)]
+pub struct Problem<'a> {
+    /// The rule that found it; for `process-local-lock`, the rule of the race underneath.
+    pub rule: &'static str,
+    pub remedy: Remedy,
+    pub engine: Option<Engine>,
+    /// The server is known to be MySQL and not MariaDB.
+    pub excludes_mariadb: bool,
+    pub library: Library,
+    pub in_transaction: bool,
+    /// The deciding read, or the locking statement.
+    pub read: Option<&'a Query>,
+    /// The write, or the faulty statement.
+    pub write: Option<&'a Query>,
+    /// The table that was checked or, for one statement, written.
+    pub table: Option<&'a Table>,
+    /// The columns or expressions that the check tests for equality with the written row's values;
+    /// for a rule over a set, those that pick the set; for an upsert, the key that it means.
+    pub key: Vec<Expr>,
+    /// The check's other conjuncts that need no parameter, such as `deleted_at IS NULL`.
+    pub key_filter: Vec<Expr>,
+    /// A unique key already covers `key`.
+    pub key_exists: bool,
+    /// The column that is read and written: the counter, the state, the next number.
+    pub column: Option<Name>,
+    /// What held of the row on the way to the write, as far as SQL can say it: `status = 'pending'`,
+    /// `stock > 0`. A value from the program is `Placeholder::Named`.
+    pub precondition: Vec<Expr>,
+    /// How `column` is computed from its old value, if that is known.
+    pub change: Option<Change>,
+    /// The parent to lock: its table, its key column, and the child's column that refers to it.
+    pub parent: Option<(&'a Table, Name, Name)>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Change {
+    Increase,
+    Decrease,
+}
+
+pub fn write(_problem: &Problem) -> Fix {
+    Fix {
+        name: "correction",
+        text: String::new(),
+        sql: Vec::new(),
+    }
+}
