@@ -5,10 +5,12 @@
 
 pub mod advice;
 pub mod analysis;
+pub mod drivers;
 pub mod engine;
 pub mod finding;
 pub mod ir;
 pub mod library;
+pub mod model;
 pub mod project;
 pub mod report;
 pub mod routines;

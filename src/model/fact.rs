@@ -1,0 +1,337 @@
+//! What is known to hold on a path, and the two sides of a test.
+
+use std::hash::{BuildHasher, Hash, Hasher};
+use std::rc::Rc;
+
+use rustc_hash::FxBuildHasher;
+
+use super::{Case, EventId, Root, Shape, Tag, Value};
+
+/// The most facts that one path keeps.
+const MAX_FACTS: usize = 28;
+
+#[derive(Clone, Debug, Hash)]
+pub enum Test {
+    Is(Tag),
+    Equals(Value),
+    LessThan(Value),
+}
+
+#[derive(Debug)]
+struct Claim {
+    subject: Value,
+    test: Test,
+    hash: u64,
+    /// It concerns an event, and not only parameters.
+    is_observed: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct Fact {
+    claim: Rc<Claim>,
+    pub holds: bool,
+    /// False if it held on only some of the paths that lead here, and so may have decided.
+    pub is_certain: bool,
+}
+
+/// A conjunction, oldest first.
+#[derive(Clone, Debug, Default, Hash)]
+pub struct Facts(Option<Rc<[Fact]>>);
+
+/// What holds on each side of a test; `None` where that side is impossible.
+#[derive(Clone, Debug)]
+pub struct Condition {
+    pub if_true: Option<Facts>,
+    pub if_false: Option<Facts>,
+}
+
+impl Hash for Fact {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        (self.claim.hash, self.holds).hash(state);
+    }
+}
+
+impl Fact {
+    pub fn subject(&self) -> &Value {
+        &self.claim.subject
+    }
+
+    pub fn test(&self) -> &Test {
+        &self.claim.test
+    }
+
+    pub fn operands(&self) -> impl Iterator<Item = &Value> {
+        let other = match self.test() {
+            Test::Is(_) => None,
+            Test::Equals(other) | Test::LessThan(other) => Some(other),
+        };
+        std::iter::once(self.subject()).chain(other)
+    }
+
+    pub fn events(&self) -> impl Iterator<Item = EventId> {
+        self.operands()
+            .flat_map(|operand| operand.dependencies().events())
+    }
+
+    pub fn is_same(&self, other: &Self) -> bool {
+        self.claim.hash == other.claim.hash && self.holds == other.holds
+    }
+
+    pub fn is_opposite(&self, other: &Self) -> bool {
+        self.claim.hash == other.claim.hash && self.holds != other.holds
+    }
+
+    /// The statement whose failure this is.
+    pub fn failure(&self) -> Option<EventId> {
+        match (self.subject().shape(), self.test()) {
+            (Shape::Exact(origin), Test::Is(Tag::Err)) if self.holds => match origin.root {
+                Root::Error(id) => Some(id),
+                _ => None,
+            },
+            _ => None,
+        }
+    }
+
+    fn weakened(&self) -> Self {
+        Self {
+            is_certain: false,
+            ..self.clone()
+        }
+    }
+
+    pub(super) fn address(&self) -> usize {
+        Rc::as_ptr(&self.claim) as usize
+    }
+}
+
+impl FromIterator<Fact> for Facts {
+    fn from_iter<I: IntoIterator<Item = Fact>>(facts: I) -> Self {
+        let mut all: Vec<Fact> = facts.into_iter().collect();
+        while all.len() > MAX_FACTS {
+            let least_useful =
+                (0..all.len() - 4).min_by_key(|&i| (all[i].claim.is_observed, all[i].is_certain));
+            all.remove(least_useful.unwrap_or(0));
+        }
+        Self((!all.is_empty()).then(|| all.into()))
+    }
+}
+
+impl Facts {
+    pub fn iter(&self) -> std::slice::Iter<'_, Fact> {
+        self.0.as_deref().unwrap_or_default().iter()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_none()
+    }
+
+    pub fn contains(&self, fact: &Fact) -> bool {
+        self.iter().any(|mine| mine.is_same(fact))
+    }
+
+    fn is_shared_with(&self, other: &Self) -> bool {
+        self.0.as_ref().map(Rc::as_ptr) == other.0.as_ref().map(Rc::as_ptr)
+    }
+
+    pub fn and(&self, later: &Self) -> Self {
+        if later.is_empty() || self.is_shared_with(later) {
+            return self.clone();
+        }
+        if self.is_empty() {
+            return later.clone();
+        }
+        let is_settled_by = |fact: &Fact, others: &Self| {
+            others
+                .iter()
+                .any(|other| other.claim.hash == fact.claim.hash && other.is_certain)
+        };
+        let kept = self.iter().filter(|fact| !is_settled_by(fact, later));
+        let added = later
+            .iter()
+            .filter(|fact| fact.is_certain || !(self.contains(fact) || is_settled_by(fact, self)));
+        kept.chain(added).cloned().collect()
+    }
+
+    pub fn retained(&self, keep: impl Fn(&Fact) -> bool) -> Self {
+        if self.iter().all(&keep) {
+            return self.clone();
+        }
+        self.iter().filter(|fact| keep(fact)).cloned().collect()
+    }
+
+    pub fn weakened(&self) -> Self {
+        self.iter().map(Fact::weakened).collect()
+    }
+
+    /// Those that tell this path from others that share `common`.
+    pub fn without(&self, common: &Self) -> Self {
+        if self.is_shared_with(common) {
+            return Self::default();
+        }
+        self.retained(|fact| {
+            !common
+                .iter()
+                .any(|other| other.is_same(fact) && other.is_certain >= fact.is_certain)
+        })
+    }
+
+    /// What holds on both paths.
+    pub fn common(&self, other: &Self) -> Self {
+        if self.is_shared_with(other) {
+            return self.clone();
+        }
+        self.iter()
+            .filter_map(|mine| {
+                let theirs = other.iter().find(|theirs| theirs.is_same(mine))?;
+                Some(Fact {
+                    is_certain: mine.is_certain && theirs.is_certain,
+                    ..mine.clone()
+                })
+            })
+            .collect()
+    }
+
+    /// Where two paths meet. Opposite facts cancel, and one that held on only one path stays as
+    /// uncertain: some other outcome of its test did not get here.
+    pub fn or(&self, other: &Self) -> Self {
+        let common = self.common(other);
+        let mine = self.retained(|fact| !common.contains(fact));
+        let theirs = other.retained(|fact| !common.contains(fact));
+        if mine.is_empty() && theirs.is_empty() {
+            return common;
+        }
+        let survivors = mine.survivors(&theirs).chain(theirs.survivors(&mine));
+        common
+            .iter()
+            .cloned()
+            .chain(survivors.map(Fact::weakened))
+            .collect()
+    }
+
+    fn survivors<'f>(&'f self, others: &'f Self) -> impl Iterator<Item = &'f Fact> {
+        let is_opposed = |fact: &Fact, by: &Self| by.iter().any(|other| other.is_opposite(fact));
+        self.iter().filter(move |fact| {
+            if !is_opposed(fact, others) {
+                return fact.failure().is_none();
+            }
+            // "No row, or a row that passes a test" keeps the "no row", which is enough to get here.
+            let is_further_test = |other: &&Fact| {
+                other.failure().is_none()
+                    && other
+                        .events()
+                        .any(|id| fact.events().any(|mine| mine == id))
+            };
+            fact.claim.is_observed
+                && others
+                    .iter()
+                    .filter(is_further_test)
+                    .any(|other| !is_opposed(other, self))
+        })
+    }
+}
+
+impl Condition {
+    pub fn unknown() -> Self {
+        Self {
+            if_true: Some(Facts::default()),
+            if_false: Some(Facts::default()),
+        }
+    }
+
+    pub fn known(outcome: bool) -> Self {
+        Self {
+            if_true: outcome.then(Facts::default),
+            if_false: (!outcome).then(Facts::default),
+        }
+    }
+
+    /// A test that cannot be decided. It is remembered only if a caller or an event bears on it.
+    pub fn claim(subject: Value, test: Test) -> Self {
+        let hash = FxBuildHasher.hash_one((&subject, &test));
+        let other = match &test {
+            Test::Is(_) => None,
+            Test::Equals(other) | Test::LessThan(other) => Some(other),
+        };
+        let roots = || {
+            std::iter::once(&subject)
+                .chain(other)
+                .flat_map(|v| v.dependencies().iter())
+                .map(|d| d.origin.root)
+        };
+        if !roots().any(Root::is_symbolic) {
+            return Self::unknown();
+        }
+        let is_observed = roots().any(|root| root.event().is_some());
+        let claim = Rc::new(Claim {
+            subject,
+            test,
+            hash,
+            is_observed,
+        });
+        let side = |holds| {
+            Some(Facts(Some(Rc::new([Fact {
+                claim: claim.clone(),
+                holds,
+                is_certain: true,
+            }]))))
+        };
+        Self {
+            if_true: side(true),
+            if_false: side(false),
+        }
+    }
+
+    /// Whether a statement found or changed a row.
+    pub fn found(event: EventId) -> Self {
+        Self::claim(Root::Count(event).into(), Test::Is(Tag::Int(0))).negated()
+    }
+
+    pub fn negated(self) -> Self {
+        Self {
+            if_true: self.if_false,
+            if_false: self.if_true,
+        }
+    }
+
+    pub fn and(self, other: Self) -> Self {
+        let both = |first: &Option<Facts>, second: &Option<Facts>| {
+            Some(first.as_ref()?.and(second.as_ref()?))
+        };
+        let if_false = match (&self.if_false, &other.if_false) {
+            (Some(first), Some(second)) if self.if_true.is_some() => {
+                Some(first.weakened().and(&second.weakened()))
+            }
+            (Some(first), _) => Some(first.clone()),
+            (None, second) => both(&self.if_true, second),
+        };
+        Self {
+            if_true: both(&self.if_true, &other.if_true),
+            if_false,
+        }
+    }
+
+    pub fn or(self, other: Self) -> Self {
+        self.negated().and(other.negated()).negated()
+    }
+
+    /// A value that is the first case if the test holds, and else the second.
+    pub fn choose(self, yes: (Tag, Option<Value>), no: (Tag, Option<Value>)) -> Value {
+        let sides = [(self.if_true, yes), (self.if_false, no)];
+        let cases = sides.into_iter().filter_map(|(when, (tag, payload))| {
+            Some(Case {
+                tag,
+                when: when?,
+                payload,
+            })
+        });
+        Value::new(Shape::Cases(cases.collect()))
+    }
+
+    pub fn into_bool(self) -> Value {
+        self.choose((Tag::Bool(true), None), (Tag::Bool(false), None))
+    }
+
+    pub fn into_option(self, payload: Value) -> Value {
+        self.choose((Tag::Some, Some(payload)), (Tag::None, None))
+    }
+}

@@ -1,0 +1,23 @@
+//! The words that flow, drivers and rules share: values, facts, sessions, events and the
+//! [`Driver`] trait. Knows nothing of any library, of the flow's walk, or of rules.
+
+mod driver;
+mod event;
+mod fact;
+mod join;
+mod origin;
+mod session;
+mod substitute;
+mod test;
+mod text;
+pub mod types;
+mod value;
+
+pub use driver::*;
+pub use event::*;
+pub use fact::*;
+pub use origin::*;
+pub use session::*;
+pub use substitute::Substitution;
+pub use text::*;
+pub use value::*;

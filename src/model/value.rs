@@ -1,0 +1,608 @@
+//! Abstract values: immutable, shared, and bounded in size.
+
+use std::cell::OnceCell;
+use std::hash::{BuildHasher, Hash, Hasher};
+use std::rc::Rc;
+use std::sync::LazyLock;
+
+use rustc_hash::FxBuildHasher;
+
+use super::{
+    Builder, Change, Dependencies, Dependency, EventId, Facts, Handle, Origin, Piece, Root, Text,
+    types,
+};
+use crate::ir::{ExprId, Literal, Path, Type, TypeKind};
+use crate::source::Name;
+
+/// A value with more nodes than this keeps only its dependencies.
+const MAX_WEIGHT: u32 = 1500;
+
+/// The pseudo-field that holds a collection's length.
+pub static LENGTH: LazyLock<Name> = LazyLock::new(|| Name::from("#length"));
+
+#[derive(Clone, Debug)]
+pub struct Value {
+    node: Rc<Node>,
+    /// The declared type, where one is known.
+    pub ty: Option<Type>,
+}
+
+#[derive(Debug)]
+struct Node {
+    shape: Shape,
+    hash: u64,
+    weight: u32,
+    is_symbolic: bool,
+    dependencies: OnceCell<Dependencies>,
+}
+
+#[derive(Clone, Debug, Hash)]
+pub enum Shape {
+    /// Nothing is known but what it depends on.
+    Mixed(Dependencies),
+    /// Exactly this. Any `Option`, `Result` or collection around it is left implicit.
+    Exact(Origin),
+    /// One of several: a boolean, a constant, an `Option`, a `Result`, any enum.
+    Cases(Vec<Case>),
+    /// A struct or a tuple. Fields that are not listed are those of `rest`.
+    Record {
+        fields: Vec<(Name, Value)>,
+        rest: Option<Value>,
+    },
+    List(List),
+    Text(Text),
+    Builder(Builder),
+    Handle(Handle),
+    /// A held in-process lock, and what it protects.
+    Guard(EventId, Value),
+    Closure {
+        frame: u32,
+        expr: ExprId,
+    },
+    Function(FunctionPath),
+}
+
+#[derive(Clone, Debug)]
+pub struct FunctionPath(pub Rc<Path>);
+
+#[derive(Clone, Debug, Hash)]
+pub struct Case {
+    pub tag: Tag,
+    /// What holds if the value is this case.
+    pub when: Facts,
+    pub payload: Option<Value>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Tag {
+    Some,
+    None,
+    Ok,
+    Err,
+    Bool(bool),
+    Int(i64),
+    Text(Name),
+    Variant(Name),
+    /// `Default::default()`: none, false, zero or empty, whichever is asked.
+    Default,
+    /// Whatever the payload is.
+    Other,
+}
+
+#[derive(Clone, Debug, Default, Hash)]
+pub struct List {
+    /// A map's items are pairs.
+    pub items: Vec<Value>,
+    pub is_map: bool,
+    pub order: Order,
+    /// What it has one item for each of: a statement's count or another collection. Without it,
+    /// `items` are all there is.
+    pub follows: Option<Value>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Order {
+    /// As written, or as in what the list follows.
+    #[default]
+    Given,
+    Hash,
+    Sorted,
+}
+
+impl Hash for FunctionPath {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.0.segments.hash(state);
+    }
+}
+
+impl Hash for Value {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        state.write_u64(self.node.hash);
+    }
+}
+
+/// Structural, ignoring types. Two `Mixed` values with the same dependencies are equal.
+impl PartialEq for Value {
+    fn eq(&self, other: &Self) -> bool {
+        self.node.hash == other.node.hash
+    }
+}
+
+impl From<Root> for Value {
+    fn from(root: Root) -> Self {
+        Self::new(Shape::Exact(root.into()))
+    }
+}
+
+impl From<Literal> for Tag {
+    fn from(literal: Literal) -> Self {
+        match literal {
+            Literal::Bool(value) => Self::Bool(value),
+            Literal::Int(value) => Self::Int(value),
+            Literal::Text(value) => Self::Text(value),
+            Literal::Other => Self::Other,
+        }
+    }
+}
+
+impl Tag {
+    /// The tag of an enum variant, by its name.
+    pub fn named(name: Name) -> Self {
+        match name.as_str() {
+            "Some" => Self::Some,
+            "None" => Self::None,
+            "Ok" => Self::Ok,
+            "Err" => Self::Err,
+            _ => Self::Variant(name),
+        }
+    }
+}
+
+impl Shape {
+    /// Visits the values directly inside, with how the whole follows from each.
+    fn for_each_child(&self, mut visit: impl FnMut(&Value, Change)) {
+        match self {
+            Self::Mixed(_) | Self::Exact(_) | Self::Closure { .. } | Self::Function(_) => {}
+            Self::Cases(cases) => {
+                for case in cases {
+                    case.payload
+                        .iter()
+                        .for_each(|payload| visit(payload, Change::Carried));
+                    case.when
+                        .iter()
+                        .flat_map(|fact| fact.operands())
+                        .for_each(|v| visit(v, Change::Chosen));
+                }
+            }
+            Self::Record { fields, rest } => {
+                fields
+                    .iter()
+                    .for_each(|(_, value)| visit(value, Change::Carried));
+                let change = if fields.is_empty() {
+                    Change::Carried
+                } else {
+                    Change::Merged
+                };
+                rest.iter().for_each(|rest| visit(rest, change));
+            }
+            Self::List(list) => {
+                list.items
+                    .iter()
+                    .for_each(|item| visit(item, Change::Carried));
+                list.follows
+                    .iter()
+                    .for_each(|source| visit(source, Change::Chosen));
+            }
+            Self::Text(text) => {
+                let change = if text.pieces.len() > 1 {
+                    Change::Merged
+                } else {
+                    Change::Carried
+                };
+                text.pieces
+                    .iter()
+                    .filter_map(Piece::value)
+                    .for_each(|value| visit(value, change));
+            }
+            Self::Builder(builder) => builder
+                .parts
+                .iter()
+                .for_each(|(_, part)| visit(part, Change::Carried)),
+            Self::Handle(handle) => handle
+                .from
+                .iter()
+                .for_each(|from| visit(from, Change::Chosen)),
+            Self::Guard(_, content) => visit(content, Change::Carried),
+        }
+    }
+
+    fn dependencies(&self) -> Dependencies {
+        let mut all = Dependencies::default();
+        match self {
+            Self::Exact(origin) => all = Dependencies::on(*origin),
+            Self::Handle(_) => {}
+            _ => self.for_each_child(|child, change| all.extend(child.dependencies(), change)),
+        }
+        all
+    }
+}
+
+impl Value {
+    pub fn new(shape: Shape) -> Self {
+        let mut weight = 1u32;
+        let mut is_symbolic = match &shape {
+            Shape::Mixed(all) => all.iter().any(|one| one.origin.root.is_symbolic()),
+            Shape::Exact(origin) => origin.root.is_symbolic(),
+            Shape::Handle(_) | Shape::Guard(..) | Shape::Closure { .. } => true,
+            _ => false,
+        };
+        shape.for_each_child(|child, change| {
+            // Facts are shared between many cases, so they count for little.
+            weight += if change == Change::Chosen {
+                1 + child.node.weight / 16
+            } else {
+                child.node.weight
+            };
+            is_symbolic |= child.node.is_symbolic;
+        });
+        if weight > MAX_WEIGHT {
+            return Self::mixed(shape.dependencies());
+        }
+        let hash = FxBuildHasher.hash_one(&shape);
+        let node = Node {
+            shape,
+            hash,
+            weight,
+            is_symbolic,
+            dependencies: OnceCell::new(),
+        };
+        Self {
+            node: Rc::new(node),
+            ty: None,
+        }
+    }
+
+    pub fn unknown() -> Self {
+        thread_local!(static UNKNOWN: Value = Value::new(Shape::Mixed(Dependencies::default())));
+        UNKNOWN.with(Self::clone)
+    }
+
+    pub fn mixed(dependencies: Dependencies) -> Self {
+        if dependencies.is_empty() {
+            Self::unknown()
+        } else {
+            Self::new(Shape::Mixed(dependencies))
+        }
+    }
+
+    /// Something computed from all of `inputs`.
+    pub fn derived<'v>(inputs: impl IntoIterator<Item = &'v Value>, change: Change) -> Self {
+        let mut all = Dependencies::default();
+        for input in inputs {
+            all.extend(input.dependencies(), input.blur(change));
+        }
+        Self::mixed(all)
+    }
+
+    /// An unresolved call may use any of a struct's fields, so it proves nothing about each.
+    pub(super) fn blur(&self, change: Change) -> Change {
+        match self.peeled().shape() {
+            Shape::Record { fields, .. } if change == Change::Combined && fields.len() > 2 => {
+                Change::Vague
+            }
+            _ => change,
+        }
+    }
+
+    pub fn constant(tag: Tag) -> Self {
+        Self::case(tag, None)
+    }
+
+    pub fn case(tag: Tag, payload: Option<Value>) -> Self {
+        Self::new(Shape::Cases(vec![Case {
+            tag,
+            when: Facts::default(),
+            payload,
+        }]))
+    }
+
+    pub fn wrapped(self, tag: Tag) -> Self {
+        Self::case(tag, Some(self))
+    }
+
+    pub fn record(fields: Vec<(Name, Value)>, rest: Option<Value>) -> Self {
+        Self::new(Shape::Record { fields, rest })
+    }
+
+    pub fn tuple(items: impl IntoIterator<Item = Value>) -> Self {
+        Self::record((0..).map(position_name).zip(items).collect(), None)
+    }
+
+    pub fn list(items: Vec<Value>) -> Self {
+        Self::new(Shape::List(List {
+            items,
+            ..List::default()
+        }))
+    }
+
+    /// A list with one `item` for each of `follows`.
+    pub fn list_following(item: Value, follows: Value) -> Self {
+        Self::new(Shape::List(List {
+            items: vec![item],
+            follows: Some(follows),
+            ..List::default()
+        }))
+    }
+
+    /// With this type, unless it says nothing.
+    pub fn typed(mut self, ty: Option<&Type>) -> Self {
+        match ty.map(|ty| (ty, &**ty)) {
+            None | Some((_, TypeKind::Unknown)) => {}
+            Some((_, TypeKind::Parameter { .. } | TypeKind::Bounds(_))) if self.ty.is_some() => {}
+            Some((ty, _)) => self.ty = Some(ty.clone()),
+        }
+        self
+    }
+
+    pub fn untyped(mut self) -> Self {
+        self.ty = None;
+        self
+    }
+
+    /// With this type, if it has none.
+    pub fn or_typed(self, ty: Option<&Type>) -> Self {
+        if self.ty.is_some() {
+            self
+        } else {
+            self.typed(ty)
+        }
+    }
+
+    pub fn shape(&self) -> &Shape {
+        &self.node.shape
+    }
+
+    /// Whether it mentions a parameter or an event.
+    pub fn is_symbolic(&self) -> bool {
+        self.node.is_symbolic
+    }
+
+    pub(super) fn address(&self) -> usize {
+        Rc::as_ptr(&self.node) as usize
+    }
+
+    pub fn dependencies(&self) -> &Dependencies {
+        match self.shape() {
+            Shape::Mixed(all) => all,
+            shape => self.node.dependencies.get_or_init(|| shape.dependencies()),
+        }
+    }
+
+    /// The first value inside it, itself included, for which `pick` has an answer.
+    pub fn find<T>(&self, pick: &mut impl FnMut(&Value) -> Option<T>) -> Option<T> {
+        let mut found = pick(self);
+        self.shape().for_each_child(|child, change| {
+            if found.is_none() && change != Change::Chosen {
+                found = child.find(pick);
+            }
+        });
+        found
+    }
+
+    /// Without the `Some`, `Ok` or newtype variant around it, where only one case holds anything.
+    pub fn peeled(&self) -> &Value {
+        let Shape::Cases(cases) = self.shape() else {
+            return self;
+        };
+        let mut payloads = cases
+            .iter()
+            .filter(|case| case.tag != Tag::Err)
+            .filter_map(|case| case.payload.as_ref());
+        match (payloads.next(), payloads.next()) {
+            (Some(only), None) => only.peeled(),
+            _ => self,
+        }
+    }
+
+    /// Its tag, if it can be only one constant.
+    pub fn as_constant(&self) -> Option<Tag> {
+        match self.shape() {
+            Shape::Text(text) => text.as_literal().map(Tag::Text),
+            Shape::Cases(cases) => match &cases[..] {
+                [
+                    Case {
+                        tag, payload: None, ..
+                    },
+                ] if *tag != Tag::Other => Some(*tag),
+                _ => None,
+            },
+            _ => None,
+        }
+    }
+
+    pub fn as_str(&self) -> Option<Name> {
+        match self.peeled().as_constant()? {
+            Tag::Text(text) => Some(text),
+            _ => None,
+        }
+    }
+
+    pub fn as_builder(&self) -> Option<&Builder> {
+        match self.peeled().shape() {
+            Shape::Builder(builder) => Some(builder),
+            _ => None,
+        }
+    }
+
+    pub fn as_origin(&self) -> Option<Origin> {
+        match self.peeled().shape() {
+            Shape::Exact(origin) => Some(*origin),
+            _ => None,
+        }
+    }
+
+    pub fn is_callable(&self) -> bool {
+        matches!(
+            self.peeled().shape(),
+            Shape::Closure { .. } | Shape::Function(_)
+        )
+    }
+
+    /// The items of a tuple or a list, in order.
+    pub fn items(&self) -> Option<Vec<Value>> {
+        match self.peeled().shape() {
+            Shape::Record { fields, rest: None }
+                if fields.first().is_none_or(|(name, _)| name == "0") =>
+            {
+                Some(fields.iter().map(|(_, value)| value.clone()).collect())
+            }
+            Shape::List(list) => Some(list.items.clone()),
+            _ => None,
+        }
+    }
+
+    /// A field, seen through any `Option`, `Result`, guard or collection around the struct.
+    pub fn field(&self, name: Name) -> Value {
+        match self.shape() {
+            Shape::Exact(origin) => Self::new(Shape::Exact(match origin.root {
+                Root::Count(_) => *origin,
+                _ => origin.field(name),
+            })),
+            Shape::Record { fields, rest } => match (
+                fields.iter().find(|(field, _)| *field == name),
+                rest,
+                &fields[..],
+            ) {
+                (Some((_, value)), ..) => value.clone(),
+                (None, Some(rest), _) => rest.field(name),
+                (None, None, [(_, only)]) => only.field(name),
+                (None, None, _) => Self::derived([self], Change::Vague),
+            },
+            Shape::Cases(cases) => Self::join(
+                cases
+                    .iter()
+                    .filter_map(|case| match (case.tag, &case.payload) {
+                        (Tag::Err | Tag::None, _) => None,
+                        (_, Some(payload)) => Some((case.when.clone(), payload.field(name))),
+                        (tag, None) => Some((case.when.clone(), Self::constant(tag))),
+                    })
+                    .collect(),
+            ),
+            Shape::List(list) if name == *LENGTH => match &list.follows {
+                Some(source) => source.field(name),
+                None => Self::constant(Tag::Int(list.items.len() as i64)),
+            },
+            Shape::List(_) => self.element().field(name),
+            Shape::Guard(_, content) => content.field(name),
+            Shape::Mixed(all) => Self::mixed(narrow(all, name)),
+            Shape::Text(_) if name == *LENGTH => Self::derived([self], Change::Carried),
+            _ => self.clone().untyped(),
+        }
+    }
+
+    pub fn with_field(&self, name: Name, value: Value) -> Value {
+        let (mut fields, rest) = match self.shape() {
+            Shape::Record { fields, rest } => (fields.clone(), rest.clone()),
+            _ => (Vec::new(), Some(self.clone())),
+        };
+        match fields.iter_mut().find(|(field, _)| *field == name) {
+            Some((_, old)) => *old = value,
+            None => fields.push((name, value)),
+        }
+        Self::record(fields, rest).typed(self.ty.as_ref())
+    }
+
+    /// Any one item of a collection. Anything else stands for its own items.
+    pub fn element(&self) -> Value {
+        let item_type = self.ty.as_ref().and_then(types::item);
+        let inner = self.peeled();
+        match inner.shape() {
+            Shape::List(list) => Self::join(
+                list.items
+                    .iter()
+                    .map(|item| (Facts::default(), item.clone()))
+                    .collect(),
+            ),
+            Shape::Guard(_, content) => content.element(),
+            _ if item_type.is_some() => inner.clone().untyped(),
+            _ => inner.clone(),
+        }
+        .or_typed(item_type.as_ref())
+    }
+
+    /// The order in which a collection yields its items, and what it ultimately follows.
+    pub fn ordering(&self) -> (Order, Option<&Value>) {
+        let inner = self.peeled();
+        let declared = self
+            .ty
+            .as_ref()
+            .or(inner.ty.as_ref())
+            .map_or(Order::Given, types::order);
+        let (order, source) = match inner.shape() {
+            Shape::List(list) => {
+                let (inherited, source) = list
+                    .follows
+                    .as_ref()
+                    .map_or((Order::Given, None), Value::ordering);
+                (
+                    if list.order == Order::Given {
+                        inherited
+                    } else {
+                        list.order
+                    },
+                    source,
+                )
+            }
+            _ => (Order::Given, Some(inner)),
+        };
+        (
+            if declared == Order::Given {
+                order
+            } else {
+                declared
+            },
+            source,
+        )
+    }
+}
+
+/// The name of a tuple's field.
+pub fn position_name(index: usize) -> Name {
+    static FIRST: LazyLock<Vec<Name>> =
+        LazyLock::new(|| (0..32).map(|i| Name::from(&i.to_string())).collect());
+    FIRST
+        .get(index)
+        .copied()
+        .unwrap_or_else(|| Name::from(&index.to_string()))
+}
+
+/// A field of something built by unresolved code most likely comes from the input of that name.
+fn narrow(all: &Dependencies, name: Name) -> Dependencies {
+    let named = |one: &&Dependency| {
+        one.change != Change::Chosen && one.origin.fields().last() == Some(name)
+    };
+    if all.iter().any(|one| named(&one)) {
+        let restored = |one: &Dependency| Dependency {
+            change: one.change.max(Change::Carried),
+            ..*one
+        };
+        return all.iter().filter(named).map(restored).collect();
+    }
+    all.iter()
+        .map(
+            |one| match (one.origin.root, one.origin.first_field(), one.change) {
+                (Root::Count(_), ..) | (_, _, Change::Chosen) => *one,
+                (Root::Row(_), None, Change::Combined) => Dependency {
+                    origin: one.origin.field(name),
+                    change: Change::Carried,
+                    ..*one
+                },
+                (_, _, Change::Carried) => Dependency {
+                    origin: one.origin.field(name),
+                    ..*one
+                },
+                _ => *one,
+            },
+        )
+        .collect()
+}
