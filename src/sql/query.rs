@@ -67,7 +67,8 @@ pub struct Query {
     /// The select list, or `RETURNING`.
     pub outputs: Vec<Output>,
     /// `SET`, or an insert's first row (or select list) by column. An insert without a column
-    /// list names its columns `0`, `1`, ….
+    /// list names its columns `0`, `1`, …. Where unknown text stands for columns, the column is
+    /// named after the hole.
     pub assignments: Vec<Assignment>,
     /// The `SELECT` of `INSERT … SELECT`.
     pub source: Option<Box<Query>>,
@@ -78,6 +79,8 @@ pub struct Query {
     pub order_by: Vec<Ordering>,
     pub limit: Option<Expr>,
     pub grouped: bool,
+    /// The conjuncts of `HAVING`.
+    pub having: Vec<Expr>,
     /// CTEs (those that write too), subqueries in `FROM`, and the later arms of a `UNION`.
     pub nested: Vec<Query>,
     /// The name by which the outer query knows this CTE or subquery.
@@ -254,6 +257,40 @@ impl Expr {
             .into_iter()
             .flatten()
             .chain(lists.into_iter().flatten())
+    }
+
+    pub fn operands_mut(&mut self) -> impl Iterator<Item = &mut Expr> {
+        let operands: Vec<&mut Expr> = match self {
+            Self::Binary(_, left, right) => vec![left, right],
+            Self::Not(inner) | Self::IsNull(inner) => vec![inner],
+            Self::In(needle, list) => [&mut **needle].into_iter().chain(list).collect(),
+            Self::Call(_, list) | Self::Other(list) => list.iter_mut().collect(),
+            Self::Case(tests, results) => tests.iter_mut().chain(results).collect(),
+            _ => Vec::new(),
+        };
+        operands.into_iter()
+    }
+
+    /// Lets `change` alter the table and name of each column. Subqueries are not entered.
+    pub fn for_each_column(&mut self, change: &mut impl FnMut(&mut Option<Name>, &mut Name)) {
+        match self {
+            Self::Column { table, name } => change(table, name),
+            _ => self
+                .operands_mut()
+                .for_each(|operand| operand.for_each_column(change)),
+        }
+    }
+
+    /// Its parts between `AND`s, in order.
+    pub fn into_conjuncts(self) -> Vec<Expr> {
+        let (mut pending, mut conjuncts) = (vec![self], Vec::new());
+        while let Some(expr) = pending.pop() {
+            match expr {
+                Self::Binary(Operator::And, left, right) => pending.extend([*right, *left]),
+                other => conjuncts.push(other),
+            }
+        }
+        conjuncts
     }
 
     /// Itself and everything inside it. Subqueries are not entered.

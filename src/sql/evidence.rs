@@ -1,0 +1,122 @@
+//! What a statement's syntax proves about its engine. Syntax that two engines accept proves
+//! nothing: SQLite takes `$1`, backticks and `ON CONFLICT` too.
+
+use super::cursor::Cursor;
+use super::token::{Kind, Token, with_lowercase};
+use crate::engine::Engine;
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Evidence {
+    pub engine: Option<Engine>,
+    pub excludes_mariadb: bool,
+}
+
+impl Evidence {
+    pub fn of(tokens: &[Token]) -> Self {
+        let all = Cursor::new(tokens);
+        let engine = (0..tokens.len()).find_map(|at| {
+            let previous = at.checked_sub(1).map(|at| &tokens[at]);
+            proof(previous, Cursor::new(&tokens[at..]))
+        });
+        match engine {
+            Some(Engine::Mysql) if all.contains("returning") => Self {
+                engine: Some(Engine::Mariadb),
+                excludes_mariadb: false,
+            },
+            Some(Engine::Mysql) => Self {
+                engine,
+                excludes_mariadb: has_row_alias(all)
+                    || tokens.iter().any(|token| token.text.contains("_0900_")),
+            },
+            // SQLite has no row locks, and MySQL no `$1`.
+            None if tokens.iter().any(is_dollar_number) && all.contains("for update") => Self {
+                engine: Some(Engine::Postgres),
+                excludes_mariadb: false,
+            },
+            _ => Self {
+                engine,
+                excludes_mariadb: false,
+            },
+        }
+    }
+}
+
+fn is_dollar_number(token: &Token) -> bool {
+    matches!(token.kind, Kind::Positional(_)) && token.text.starts_with('$')
+}
+
+fn has_row_alias(mut insert: Cursor) -> bool {
+    insert.seek("values").is_some()
+        && insert
+            .seek("on duplicate key")
+            .is_some_and(|mut rows| rows.seek("as").is_some())
+}
+
+fn proof(previous: Option<&Token>, mut here: Cursor) -> Option<Engine> {
+    use Engine::{Mysql, Postgres, Sqlite};
+    let token = here.advance()?;
+    match token.kind {
+        Kind::DollarText => return Some(Postgres),
+        Kind::Symbol => {
+            return token
+                .is_any(&["::", "@>", "<@", "#>>", "?|", "?&"])
+                .then_some(Postgres);
+        }
+        Kind::Positional(_) if token.text.starts_with('?') && token.text != "?" => {
+            return Some(Sqlite);
+        }
+        Kind::Word | Kind::Keyword => {}
+        _ => return None,
+    }
+    // A type follows a column's name, which a column of the same spelling does not.
+    let is_type = previous.is_some_and(|name| matches!(name.kind, Kind::Word | Kind::Quoted))
+        && !here.at_any(&["=", "from", "on"]);
+    let is_first = previous.is_none();
+    with_lowercase(token.text, |word| match word {
+        "ilike" | "plpgsql" | "concurrently" => Some(Postgres),
+        "bigserial" | "smallserial" | "timestamptz" | "bytea" | "citext" | "tsvector"
+            if is_type =>
+        {
+            Some(Postgres)
+        }
+        "gen_random_uuid" | "uuid_generate_v4" | "unnest" | "array_agg" | "set_config"
+            if here.at("(") =>
+        {
+            Some(Postgres)
+        }
+        "for" if here.at_any(&["no key update", "key share"]) => Some(Postgres),
+        "distinct" if here.at("on (") => Some(Postgres),
+        "conflict" if here.at("on constraint") => Some(Postgres),
+        "as" if here.at_any(&["identity", "enum ("]) => Some(Postgres),
+        "create" if here.at("extension") => Some(Postgres),
+        "auto_increment" => Some(Mysql),
+        "last_insert_id" | "get_lock" | "release_lock" | "utc_timestamp" | "date_sub"
+        | "unix_timestamp" | "from_unixtime"
+            if here.at("(") =>
+        {
+            Some(Mysql)
+        }
+        "enum" if is_type && here.at("(") => Some(Mysql),
+        "engine" if here.at_any(&["= innodb", "innodb", "= myisam"]) => Some(Mysql),
+        "default" if here.at("charset") => Some(Mysql),
+        "unique" if here.at("key") => Some(Mysql),
+        "modify" if here.at("column") => Some(Mysql),
+        "on" if here.at_any(&["duplicate key", "update current_timestamp"]) => Some(Mysql),
+        "insert" | "update" if is_first && here.at("ignore") => Some(Mysql),
+        "lock" if here.at_any(&["in share mode", "tables"]) => Some(Mysql),
+        "autoincrement" => Some(Sqlite),
+        "pragma" if is_first => Some(Sqlite),
+        "insert" | "update" if here.at_any(&["or ignore", "or replace"]) => Some(Sqlite),
+        "without" if here.at("rowid") => Some(Sqlite),
+        "collate" if here.at("nocase") => Some(Sqlite),
+        "begin" if here.at_any(&["immediate", "exclusive", "deferred"]) => Some(Sqlite),
+        "last_insert_rowid" | "strftime" | "unixepoch" | "julianday" | "randomblob"
+            if here.at("(") =>
+        {
+            Some(Sqlite)
+        }
+        "datetime" if here.at("( 'now'") => Some(Sqlite),
+        _ if word.starts_with("pg_") && here.at("(") && !is_type => Some(Postgres),
+        _ => None,
+    })
+}
