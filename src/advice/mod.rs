@@ -1,6 +1,19 @@
 //! Fills in a row of the decision table for the user's tables, engine and library. Knows nothing
 //! of output formats.
 
+mod api;
+mod corrections;
+mod draft;
+mod inserts;
+mod keys;
+mod locks;
+mod names;
+mod orm;
+mod render;
+mod updates;
+mod values;
+
+use self::draft::Draft;
 use crate::engine::Engine;
 use crate::finding::Fix;
 use crate::library::Library;
@@ -66,10 +79,42 @@ pub enum Change {
     Decrease,
 }
 
-pub fn write(_problem: &Problem) -> Fix {
-    Fix {
-        name: "correction",
-        text: String::new(),
-        sql: Vec::new(),
+impl Remedy {
+    /// Its name in the decision table.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::UniqueConstraint => "unique-constraint",
+            Self::Upsert => "upsert",
+            Self::ConditionalUpdate => "conditional-update",
+            Self::GuardedTransition => "guarded-transition",
+            Self::VersionColumn => "version-column",
+            Self::RowLock => "row-lock",
+            Self::ParentLock => "parent-lock",
+            Self::IdempotencyKey => "idempotency-key",
+            Self::AdvisoryLock => "advisory-lock",
+            Self::BoundedConcurrency => "bounded-concurrency",
+            Self::SingleFlight => "single-flight",
+            Self::Correction => "correction",
+        }
     }
+}
+
+/// In the fix's text, a line of prose is one paragraph and a line of Rust is indented by four
+/// spaces. A statement that cannot be written faithfully is left out and described instead.
+pub fn write(problem: &Problem) -> Fix {
+    let mut draft = Draft::new(problem);
+    let fill_in = match problem.remedy {
+        Remedy::UniqueConstraint => inserts::unique_constraint,
+        Remedy::Upsert => inserts::upsert,
+        Remedy::IdempotencyKey => inserts::idempotency_key,
+        Remedy::ConditionalUpdate => updates::conditional_update,
+        Remedy::GuardedTransition => updates::guarded_transition,
+        Remedy::VersionColumn => updates::version_column,
+        Remedy::RowLock | Remedy::ParentLock | Remedy::AdvisoryLock => locks::lock,
+        Remedy::BoundedConcurrency => corrections::bounded_concurrency,
+        Remedy::SingleFlight => corrections::single_flight,
+        Remedy::Correction => corrections::correction,
+    };
+    fill_in(&mut draft);
+    draft.finish()
 }
