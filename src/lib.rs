@@ -18,4 +18,5 @@ pub mod rules;
 pub mod rust;
 pub mod schema;
 pub mod source;
+pub mod spelling;
 pub mod sql;

@@ -1,0 +1,60 @@
+//! One file's bytes to text, within the size limits. Knows nothing of syntax.
+
+use std::borrow::Cow;
+use std::fs;
+use std::path::Path;
+
+use crate::source::Language;
+
+const MEGABYTE: u64 = 1 << 20;
+
+/// Larger Rust files are generated, and parsing one can take gigabytes.
+pub const MAX_RUST_BYTES: u64 = 4 * MEGABYTE;
+
+/// Dumps are large, and their rows are passed over without being parsed.
+pub const MAX_SQL_BYTES: u64 = 512 * MEGABYTE;
+
+const MAX_TOML_BYTES: u64 = 4 * MEGABYTE;
+
+/// How far into a file a NUL marks it as binary.
+const BINARY_PROBE_BYTES: usize = 8192;
+
+pub(super) fn language_of(path: &Path) -> Option<Language> {
+    match path.extension()? {
+        extension if extension == "rs" => Some(Language::Rust),
+        extension if extension.eq_ignore_ascii_case("sql") => Some(Language::Sql),
+        _ => None,
+    }
+}
+
+/// The file's text, or the reason to give the user.
+pub(super) fn text(path: &Path) -> Result<String, String> {
+    let limit = match language_of(path) {
+        Some(Language::Rust) => MAX_RUST_BYTES,
+        Some(Language::Sql) => MAX_SQL_BYTES,
+        None => MAX_TOML_BYTES,
+    };
+    if fs::metadata(path).map_err(unreadable)?.len() > limit {
+        return Err(format!("larger than the limit of {} MB", limit / MEGABYTE));
+    }
+    let text = decode(fs::read(path).map_err(unreadable)?);
+    let start = &text.as_bytes()[..text.len().min(BINARY_PROBE_BYTES)];
+    if memchr::memchr(0, start).is_some() {
+        return Err("not a text file".to_owned());
+    }
+    Ok(text)
+}
+
+pub(super) fn unreadable(error: impl std::fmt::Display) -> String {
+    format!("cannot be read: {error}")
+}
+
+fn decode(mut bytes: Vec<u8>) -> String {
+    let text_length = match encoding_rs::UTF_8.decode(&bytes).0 {
+        Cow::Owned(text) => return text,
+        Cow::Borrowed(text) => text.len(),
+    };
+    // Valid UTF-8 keeps its buffer, less the byte order mark, so that a dump is held only once.
+    bytes.drain(..bytes.len() - text_length);
+    String::from_utf8(bytes).expect("the decoder borrows only valid UTF-8")
+}
