@@ -5,6 +5,7 @@
 
 pub mod advice;
 pub mod analysis;
+pub mod cli;
 pub mod drivers;
 pub mod engine;
 pub mod finding;

@@ -125,7 +125,12 @@ impl<'a> Layout<'a> {
     }
 }
 
-fn settings(root: &Path, config: &Config, dialect: Option<Engine>, files: &[SourceFile]) -> Settings {
+fn settings(
+    root: &Path,
+    config: &Config,
+    dialect: Option<Engine>,
+    files: &[SourceFile],
+) -> Settings {
     let of_file = |file: &SourceFile| {
         let path = normalise(&root.join(&file.path));
         let overrides = || config.overrides_for(&path);

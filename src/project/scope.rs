@@ -85,7 +85,12 @@ fn cargo_root<'a>(path: &Path, folder: &'a Path) -> Option<&'a Path> {
     let mut manifests = ancestors_in_repository(folder)
         .filter(|folder| folder.join(MANIFEST_NAME).is_file())
         // The loader names a broken manifest.
-        .map(|folder| (folder, Manifest::read(folder, "".as_ref()).unwrap_or_default()));
+        .map(|folder| {
+            (
+                folder,
+                Manifest::read(folder, "".as_ref()).unwrap_or_default(),
+            )
+        });
     let (nearest, manifest) = manifests.next()?;
     if !is_part_of(&manifest, &relative(path, nearest)) {
         return None;
@@ -96,7 +101,9 @@ fn cargo_root<'a>(path: &Path, folder: &'a Path) -> Option<&'a Path> {
     let workspace = manifests.find_map(|(root, manifest)| {
         let member = relative(nearest, root);
         let exclude = manifest.workspace?.exclude;
-        let is_excluded = exclude.iter().any(|path| member.starts_with(without_dot(path)));
+        let is_excluded = exclude
+            .iter()
+            .any(|path| member.starts_with(without_dot(path)));
         (!is_excluded && !is_in_fixtures(&member)).then_some(root)
     });
     workspace.or(Some(nearest))

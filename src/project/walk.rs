@@ -106,7 +106,9 @@ impl Walk<'_> {
             let is_left_out = entry.is_hidden()
                 || (is_folder && (entry.depth() == depth || is_foreign(entry.path(), &path)))
                 || self.config.excludes(entry.path())
-                || ignored.matched(entry.relative_path(), is_folder).is_ignore()
+                || ignored
+                    .matched(entry.relative_path(), is_folder)
+                    .is_ignore()
                 || (is_folder && self.sets_aside_as_project(entry.path(), &path));
             if is_left_out {
                 if kind.is_dir() {
