@@ -1,8 +1,17 @@
 //! Replays DDL in order into tables, per database. Knows nothing of how Rust sends DDL.
-#![allow(unused_variables)]
 
+mod databases;
+mod ddl;
+mod edit;
+pub mod engines;
+pub mod layout;
+mod naming;
+mod replay;
+mod sources;
 mod table;
 
+pub use databases::Tie;
+pub use edit::MAX_TABLE_PARTS;
 pub use table::*;
 
 use crate::engine::Engine;
@@ -19,6 +28,10 @@ pub struct Catalog {
 pub struct Database {
     /// The folder of its migrations or the file of its schema, relative to the project's root.
     pub origin: std::path::PathBuf,
+    /// `origin`, and the other folders and files that add to it.
+    pub parts: Vec<std::path::PathBuf>,
+    /// By the index of each package in `Project::packages`.
+    pub ties: Vec<Tie>,
     pub engine: Option<Engine>,
     /// A `0900` collation or a dump's header shows that it is not MariaDB.
     pub excludes_mariadb: bool,
@@ -27,7 +40,9 @@ pub struct Database {
 
 /// The DDL of the project's SQL files, parsed but not yet replayed.
 #[derive(Debug, Default)]
-pub struct FileDefinitions {}
+pub struct FileDefinitions {
+    scripts: Vec<(FileId, ddl::Script)>,
+}
 
 /// DDL found in Rust, in the order in which it runs within its file.
 #[derive(Debug)]
@@ -41,7 +56,7 @@ pub struct EmbeddedDdl {
 impl FileDefinitions {
     /// Reads all SQL files, in parallel.
     pub fn read(project: &Project) -> Self {
-        todo!()
+        sources::read_files(project)
     }
 }
 
@@ -51,7 +66,12 @@ impl Catalog {
         files: FileDefinitions,
         embedded: Vec<EmbeddedDdl>,
     ) -> (Self, Vec<Skipped>) {
-        todo!()
+        let mut skipped = Vec::new();
+        let sources = sources::gather(project, files, embedded);
+        let databases = databases::build(project, sources, &mut skipped);
+        skipped.sort();
+        skipped.dedup_by_key(|it| it.span);
+        (Self { databases }, skipped)
     }
 
     /// The database that code in `file` means by `table`: by configuration, engine, package
@@ -63,6 +83,36 @@ impl Catalog {
         file: FileId,
         engine: Option<Engine>,
     ) -> Option<&Database> {
-        todo!()
+        let source = project.sources.file(file);
+        let tie = |database: &Database| {
+            let tie = source.package.and_then(|index| database.ties.get(index));
+            tie.copied().unwrap_or(Tie::Shared)
+        };
+        let configured = project.schema_of(file);
+        let possible = self.databases.iter().filter(|database| match configured {
+            Some(schema) => database.parts.iter().any(|part| part.starts_with(schema)),
+            None => databases::are_alike(database.engine, engine),
+        });
+        let mut holders = possible.clone().filter(|it| it.tables.contains_key(&table));
+        let mut best = holders.next()?;
+        let rank = |database: &Database| {
+            let is_named = database.engine == engine.or_else(|| engines::named_in(&source.path));
+            let nearness = databases::nearness(&source.path, &database.origin);
+            (
+                tie(database),
+                is_named && database.engine.is_some(),
+                nearness,
+            )
+        };
+        for other in holders {
+            best = if rank(other) > rank(best) {
+                other
+            } else {
+                best
+            };
+        }
+        // A package with a database of its own does not mean an unrelated package's.
+        let is_foreign = tie(best) == Tie::None && possible.clone().any(|it| tie(it) == Tie::Owns);
+        (!is_foreign).then_some(best)
     }
 }

@@ -33,6 +33,7 @@ pub struct Column {
     pub auto_increment: bool,
     /// The expression of a generated column.
     pub generated: Option<Expr>,
+    pub collation: Option<Name>,
     /// By its type, its collation or its engine's default.
     pub ignores_case: bool,
 }
@@ -54,12 +55,16 @@ pub struct Key {
 
 #[derive(Clone, Debug)]
 pub struct Check {
+    /// As declared, or as the engine would name it.
+    pub name: Name,
     pub span: Span,
     pub expr: Expr,
 }
 
 #[derive(Clone, Debug, Default)]
 pub struct ForeignKey {
+    /// As declared, or as the engine would name it.
+    pub name: Name,
     pub span: Span,
     pub columns: Vec<Name>,
     pub parent: Name,
@@ -72,6 +77,8 @@ pub struct ForeignKey {
 /// An exclusion constraint, or a key `WITHOUT OVERLAPS`.
 #[derive(Clone, Debug, Default)]
 pub struct Exclusion {
+    /// As declared, or as the engine would name it.
+    pub name: Name,
     pub span: Span,
     pub columns: Vec<Name>,
 }

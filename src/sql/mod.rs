@@ -115,7 +115,7 @@ pub fn expression(tokens: Cursor) -> Result<Expr, String> {
 }
 
 /// One item of an index or a conflict target, without its order, operator class or prefix length.
-fn key_part(mut item: Cursor) -> Result<Expr, String> {
+pub fn key_part(mut item: Cursor) -> Result<Expr, String> {
     let mut part = item.until(&["asc", "desc", "nulls first", "nulls last", "autoincrement"]);
     match part.rest {
         [name, open, length, _] if open.is("(") && length.kind == Kind::Number => {
