@@ -5,6 +5,8 @@ use std::path::Path;
 
 use memchr::memmem;
 
+use crate::engine::Engine;
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Role<'a> {
     /// It undoes a migration.
@@ -45,6 +47,12 @@ pub fn role(path: &Path) -> Role<'_> {
         _ => return Role::Loose,
     };
     Role::Step { folder, version }
+}
+
+/// One folder may serve several backends, as with `0001_users.sqlite.sql`.
+pub fn backend(path: &Path) -> Option<Engine> {
+    let suffix = Path::new(path.file_stem()?).extension()?;
+    super::engines::named_in(Path::new(suffix))
 }
 
 /// Whether a path has a folder whose name says that it holds migrations.

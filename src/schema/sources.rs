@@ -134,10 +134,7 @@ fn file_sources(project: &Project, scripts: Vec<(FileId, Script)>) -> Vec<Source
         let path = &project.sources.file(id).path;
         match layout::role(path) {
             Role::Step { folder, version } => {
-                // One folder may serve several backends: `0001_users.sqlite.sql`.
-                let suffix = Path::new(path.file_stem().unwrap_or_default()).extension();
-                let backend = suffix.and_then(|suffix| engines::named_in(Path::new(suffix)));
-                let steps = series.entry((folder, backend)).or_default();
+                let steps = series.entry((folder, layout::backend(path))).or_default();
                 steps.push((version, id, script));
             }
             _ => sources.extend(Source::new(

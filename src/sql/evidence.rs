@@ -28,21 +28,12 @@ impl Evidence {
                 excludes_mariadb: has_row_alias(all)
                     || tokens.iter().any(|token| token.text.contains("_0900_")),
             },
-            // SQLite has no row locks, and MySQL no `$1`.
-            None if tokens.iter().any(is_dollar_number) && all.contains("for update") => Self {
-                engine: Some(Engine::Postgres),
-                excludes_mariadb: false,
-            },
             _ => Self {
                 engine,
                 excludes_mariadb: false,
             },
         }
     }
-}
-
-fn is_dollar_number(token: &Token) -> bool {
-    matches!(token.kind, Kind::Positional(_)) && token.text.starts_with('$')
 }
 
 fn has_row_alias(mut insert: Cursor) -> bool {

@@ -7,6 +7,7 @@ mod command;
 mod convert;
 mod cursor;
 mod display;
+mod dynamic;
 mod evidence;
 mod grammar;
 mod lexer;
@@ -16,7 +17,9 @@ mod sniff;
 mod split;
 mod token;
 
+pub use command::read as command;
 pub use cursor::{Cursor, ObjectName};
+pub use dynamic::dynamic_text;
 pub use evidence::Evidence;
 pub use lexer::Lexer;
 pub use query::*;

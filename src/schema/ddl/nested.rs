@@ -2,7 +2,7 @@
 //! string for `EXECUTE` or `PREPARE`. Every branch is taken to run.
 
 use super::Reader;
-use crate::sql::{Cursor, HOLE, Kind, Token};
+use crate::sql::{Cursor, Kind, Token};
 
 /// Real migrations nest a string in a block, and no more.
 const MAX_DEPTH: usize = 4;
@@ -74,30 +74,8 @@ impl Reader<'_> {
         }
     }
 
-    /// A string, a concatenation or a call of `format`, with holes for what is not literal.
     fn dynamic(&mut self, whole: Cursor) {
-        let mut tokens = whole;
-        let is_format = tokens.eat("format");
-        if let Some(mut inner) = tokens.group() {
-            tokens = inner.until(&[","]);
-        }
-        let hole = format!("{HOLE}0");
-        let mut text = String::new();
-        while !tokens.is_empty() {
-            let piece = tokens.until(&["||"]);
-            tokens.advance();
-            match piece.peek().map(|token| token.kind) {
-                Some(Kind::Text | Kind::DollarText) => {
-                    text.extend(piece.rest.iter().map(Token::content));
-                }
-                _ => text.push_str(&hole),
-            }
-        }
-        for specifier in ["%I", "%s", "%L", "%1$I", "%2$I", "%1$s", "%2$s"] {
-            if is_format {
-                text = text.replace(specifier, &hole);
-            }
-        }
+        let text = crate::sql::dynamic_text(whole);
         if crate::sql::looks_like_sql(&text) {
             self.copied_text(&text, whole);
         }

@@ -105,6 +105,12 @@ impl Rewriter {
                 self.name(word, None);
                 self.bracketed(Some(amount), Clause::Start)?;
             }
+            "current" if after.eat("of") => {
+                self.name("current_of", None);
+                self.push(Out::LParen);
+                self.push(Out::RParen);
+                after.advance();
+            }
             "binary" if !is_column(*after) => return Ok(true),
             "timestamp" | "time" if after.eat_any(&["with time zone", "without time zone"]) => {
                 return Ok(true);
