@@ -8,13 +8,10 @@ use racelint::cli;
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
-/// The parsers recurse. Their limits on nesting are set for a stack of this size.
-const STACK_BYTES: usize = 64 << 20;
-
 static LAST_PANIC: Mutex<String> = Mutex::new(String::new());
 
 fn main() -> ExitCode {
-    let arguments = cli::Arguments::from_process();
+    let arguments = <cli::Arguments as clap::Parser>::parse();
     // The analysis catches a panic and names the file in the report, so the hook only takes note.
     let default_hook = std::panic::take_hook();
     std::panic::set_hook(Box::new(move |panic| {
@@ -28,7 +25,7 @@ fn main() -> ExitCode {
 
     let status = std::panic::catch_unwind(|| {
         match rayon::ThreadPoolBuilder::new()
-            .stack_size(STACK_BYTES)
+            .stack_size(cli::STACK_BYTES)
             .build()
         {
             Ok(pool) => pool.install(|| cli::run(&arguments)),

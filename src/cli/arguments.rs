@@ -87,11 +87,6 @@ pub enum FailOn {
 }
 
 impl Arguments {
-    /// Exits on `--help`, `--version` and a mistake.
-    pub fn from_process() -> Self {
-        Self::parse()
-    }
-
     pub(super) fn format(&self) -> Format {
         let in_actions = std::env::var_os("GITHUB_ACTIONS").is_some_and(|value| value == "true");
         let default = if in_actions {

@@ -19,6 +19,9 @@ use crate::report::{self, Format, Locator, Report, catalogue, summary};
 use crate::source::Span;
 use crate::{analysis, finding::Severity, rules};
 
+/// The parsers recurse. Their limits on nesting are set for a stack of this size.
+pub const STACK_BYTES: usize = 64 << 20;
+
 const FOUND: u8 = 1;
 const COULD_NOT_CHECK: u8 = 2;
 

@@ -1,0 +1,3 @@
+pub mod credits;
+pub mod signup;
+mod users;
