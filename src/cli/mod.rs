@@ -13,6 +13,7 @@ use std::time::Instant;
 pub use arguments::Arguments;
 pub use session::Session;
 
+use self::arguments::FailOn;
 use crate::report::baseline::Baseline;
 use crate::report::terminal::{BOLD, counted, printable, style_of};
 use crate::report::{self, Format, Locator, Report, catalogue, summary};
@@ -76,31 +77,29 @@ fn check(arguments: &Arguments) -> Outcome {
         });
     }
 
-    let is_incomplete = misses_named_file || has_internal_error(&report);
     if arguments.write_baseline.is_none() {
         print_report(&report, arguments.format())?;
     }
     console::tell(|out| summary::write(&report, started.elapsed(), out));
     match &arguments.write_baseline {
-        Some(_) if is_incomplete => {
+        Some(_) if misses_named_file || report.has_internal_error() => {
             Err("the run was incomplete, so no baseline was written".into())
         }
         Some(path) => write_baseline(&report, path),
-        None if is_incomplete => Ok(COULD_NOT_CHECK.into()),
-        None => {
-            let mut severities = report.findings.iter().map(|finding| finding.severity);
-            let fails = severities.any(|severity| arguments.fail_on.is_reached_by(severity));
-            Ok(if fails {
-                FOUND.into()
-            } else {
-                ExitCode::SUCCESS
-            })
-        }
+        None if misses_named_file => Ok(COULD_NOT_CHECK.into()),
+        None => Ok(status(&report, arguments.fail_on)),
     }
 }
 
-fn has_internal_error(report: &Report) -> bool {
-    report.skipped.iter().any(|gap| gap.is_internal)
+fn status(report: &Report, fail_on: FailOn) -> ExitCode {
+    let mut severities = report.findings.iter().map(|finding| finding.severity);
+    if report.has_internal_error() {
+        COULD_NOT_CHECK.into()
+    } else if severities.any(|severity| fail_on.is_reached_by(severity)) {
+        FOUND.into()
+    } else {
+        ExitCode::SUCCESS
+    }
 }
 
 fn print_report(report: &Report, format: Format) -> Result<(), String> {
@@ -210,10 +209,7 @@ fn explain_line(file: &Path, line: usize, arguments: &Arguments) -> Outcome {
 fn close_inquiry(mut report: Report, started: Instant) -> Outcome {
     report.settle();
     console::tell(|out| summary::write_coverage(&report, started.elapsed(), out));
-    Ok(match has_internal_error(&report) {
-        true => COULD_NOT_CHECK.into(),
-        false => ExitCode::SUCCESS,
-    })
+    Ok(status(&report, FailOn::Never))
 }
 
 fn list_rules() -> Outcome {
@@ -241,4 +237,23 @@ fn print_completions(shell: clap_complete::Shell) -> Outcome {
 fn working_directory() -> Result<PathBuf, String> {
     let directory = Path::new(".").canonicalize();
     directory.map_err(|error| format!("cannot find the working directory: {error}"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_an_internal_error_makes_skipped_input_a_failure() {
+        for (is_internal, expected) in [(false, 0), (true, COULD_NOT_CHECK)] {
+            let mut report = Report::default();
+            report.skipped.push(report::Gap {
+                path: "a.rs".to_owned(),
+                line: 1,
+                reason: String::new(),
+                is_internal,
+            });
+            assert_eq!(status(&report, FailOn::Never), expected.into());
+        }
+    }
 }

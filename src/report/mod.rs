@@ -170,6 +170,10 @@ impl Report {
         sort_unique(&mut self.skipped);
     }
 
+    pub fn has_internal_error(&self) -> bool {
+        self.skipped.iter().any(|gap| gap.is_internal)
+    }
+
     pub fn count(&self, severity: Severity) -> usize {
         let severities = self.findings.iter().map(|finding| finding.severity);
         severities.filter(|other| *other == severity).count()

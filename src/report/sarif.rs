@@ -20,7 +20,7 @@ pub(super) fn document(report: &Report) -> Value {
         }},
         "columnKind": "unicodeCodePoints",
         "invocations": [{
-            "executionSuccessful": !report.skipped.iter().any(|gap| gap.is_internal),
+            "executionSuccessful": !report.has_internal_error(),
             "toolExecutionNotifications": notifications,
         }],
     });

@@ -6,6 +6,8 @@ use racelint::project::{MAX_RUST_BYTES, MAX_SQL_BYTES};
 
 use crate::common::{LOST_UPDATE, SCHEMA, Tree, assert_contains};
 
+type Encode<'a> = dyn Fn(&str) -> Vec<u8> + 'a;
+
 const FINDING: [&str; 1] = ["src/lib.rs:3 error read-modify-write"];
 
 #[test]
@@ -17,7 +19,7 @@ fn the_encoding_changes_neither_findings_nor_columns() {
     assert_eq!(clean.json()["findings"][0]["column"], 10);
 
     let marked = |text: &str| format!("\u{feff}{text}");
-    let encodings: [&dyn Fn(&str) -> Vec<u8>; 5] = [
+    let encodings: [&Encode; 5] = [
         &|text| marked(text).into_bytes(),
         &|text| text.replace('\n', "\r\n").into_bytes(),
         &|text| {
