@@ -116,6 +116,8 @@ fn conflict_clauses_are_kept() {
          Insert my t set[0=1, 1=DEFAULT] conflict[OrIgnore]
          REPLACE INTO t (a) SELECT b FROM u
          Insert t set[a=b] conflict[Replace] from[Select u]
+         INSERT INTO t (a) SELECT unnest($1) ON CONFLICT (a) DO NOTHING
+         Insert t set[a=unnest(?)] conflict[OnConflict] on[a] from[Select -]
          INSERT INTO t DEFAULT VALUES RETURNING id
          Insert t",
     );
@@ -176,6 +178,8 @@ fn unknown_text_hides_only_what_it_could() {
          Insert t set[a=1] hidden
          INSERT INTO t (a) __hole0
          Insert t set[a=?] many hidden
+         UPDATE t x __hole0 WHERE a[1:__hole1] = :__hole2
+         Update t set[__hole0=?] where[a [] ARRAY[1, ?] = ?]
          __hole0 SELECT a FROM t
          Select t",
     );

@@ -47,6 +47,9 @@ pub fn read(project: &Project, file: FileId) -> FileRoutines {
         || engines::dump_engine(&source.text).is_some();
     let survey = survey(project, file, &mut read);
     read.runs_once |= survey.creates_tables && (is_step || !survey.has_request);
+    if survey.definitions.is_empty() && survey.statements.is_empty() {
+        return read;
+    }
     let engine = survey.votes.decide(project, file);
     for definition in &survey.definitions {
         let tokens = definition.cursor();

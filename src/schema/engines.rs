@@ -115,7 +115,11 @@ pub fn lexing_hint(project: &Project, file: FileId) -> Option<Engine> {
     let looks_like_mysql = signs.iter().any(|sign| start.contains(sign));
     dump_engine(text)
         .or(looks_like_mysql.then_some(Engine::Mysql))
-        .or_else(|| Votes::default().decide(project, file))
+        .or_else(|| {
+            // The dialects are lexed alike but for these, and the search of manifests is slow.
+            let differs = text.contains('\\') || text.contains('#');
+            differs.then(|| Votes::default().decide(project, file))?
+        })
 }
 
 fn named_by(text: &str) -> Option<Engine> {

@@ -2,17 +2,22 @@
 
 use super::{Cursor, HOLE, Kind, Token};
 
-/// The value of a string, a concatenation or a call of `format`, with a hole for each part that
+/// The value of a string, a concatenation or a call of `format` or `concat`, with a hole for each part that
 /// is not literal.
 pub fn dynamic_text(mut tokens: Cursor) -> String {
     let is_format = tokens.eat("format");
+    let is_concat = tokens.eat("concat");
     if let Some(mut inner) = tokens.group() {
-        tokens = inner.until(&[","]);
+        tokens = if is_concat {
+            inner
+        } else {
+            inner.until(&[","])
+        };
     }
     let hole = format!("{HOLE}0");
     let mut text = String::new();
     while !tokens.is_empty() {
-        let piece = tokens.until(&["||"]);
+        let piece = tokens.until(&["||", ","]);
         tokens.advance();
         match piece.peek().map(|token| token.kind) {
             Some(Kind::Text | Kind::DollarText) => {

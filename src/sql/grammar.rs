@@ -39,6 +39,15 @@ impl Dialect for AnyEngine {
         !self.has_insert_set
     }
 
+    /// Only the words that give structure are keywords, so none of them is an alias.
+    fn is_column_alias(&self, keyword: &Keyword, _: &mut Parser) -> bool {
+        *keyword == Keyword::NoKeyword
+    }
+
+    fn is_table_alias(&self, keyword: &Keyword, _: &mut Parser) -> bool {
+        *keyword == Keyword::NoKeyword
+    }
+
     /// Reads the commonest operands at once. sqlparser would first fail to read each as a type.
     fn parse_prefix(&self, parser: &mut Parser) -> Option<Result<ast::Expr, ParserError>> {
         match &parser.peek_token_ref().token {

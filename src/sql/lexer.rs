@@ -291,8 +291,12 @@ impl<'a> Lexer<'a> {
 
     fn colon(&self) -> (Kind, usize) {
         // A slice `[a:b]` or a label `name:BEGIN`.
-        if self.touches_operand() && self.byte(1) != b'_' {
+        let hole = leading_hole(&self.rest()[1..]);
+        if self.touches_operand() && (self.byte(1) != b'_' || hole.is_some()) {
             return self.symbol();
+        }
+        if let Some((number, length)) = hole {
+            return (Kind::Hole(number), length + 1);
         }
         match self.byte(1) {
             b'\'' | b'"' => self.quoted(Kind::Named, 1, false),

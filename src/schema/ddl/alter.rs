@@ -113,13 +113,15 @@ impl Reader<'_> {
         tokens.eat("column");
         let must_exist = !tokens.eat("if exists") && is_constraint && self.depth == 0;
         let name = tokens.name()?;
-        Some(Some(if is_foreign_key {
-            Action::DropForeignKey(name)
-        } else if is_column {
-            Action::DropColumn(name)
-        } else {
-            drop_constraint(name, must_exist, span)
-        }))
+        Some(Some(
+            if is_foreign_key || (self.looks_up_no_key && name.contains(HOLE)) {
+                Action::DropForeignKey(name)
+            } else if is_column {
+                Action::DropColumn(name)
+            } else {
+                drop_constraint(name, must_exist, span)
+            },
+        ))
     }
 }
 

@@ -56,8 +56,7 @@ impl Reader<'_> {
                 if element.eat("like") {
                     let with_keys = ["including all", "including indexes"]
                         .iter()
-                        .any(|option| element.contains(option))
-                        || self.engine.is_some_and(|engine| engine.is_innodb());
+                        .any(|option| element.contains(option));
                     actions.extend(copy(element, with_keys));
                 } else {
                     self.element(element, &mut actions);

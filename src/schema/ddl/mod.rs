@@ -106,6 +106,8 @@ struct Reader<'a> {
     script: &'a mut Script,
     /// How many blocks and strings the statement is inside.
     depth: usize,
+    /// A constraint that the block drops by a name it looked up is no key.
+    looks_up_no_key: bool,
     /// The DDL in each routine, which runs if the same text calls it.
     routines: FxHashMap<Name, Vec<Definition>>,
 }
@@ -134,6 +136,7 @@ impl<'a> Reader<'a> {
             locate,
             script,
             depth: 0,
+            looks_up_no_key: false,
             routines: FxHashMap::default(),
         }
     }
@@ -145,10 +148,8 @@ impl<'a> Reader<'a> {
     fn add(&mut self, tokens: Cursor, is_conditional: bool, change: Change) {
         let change = match change {
             Change::Create(table, _) | Change::Alter(table, _) if !table.is_known() => {
-                if !["unique", "drop constraint"]
-                    .iter()
-                    .any(|it| tokens.contains(it))
-                {
+                let may_drop_key = tokens.contains("drop constraint") && !self.looks_up_no_key;
+                if !may_drop_key && !tokens.contains("unique") {
                     return;
                 }
                 Change::Unreadable("its table's name is not known".into())

@@ -7,6 +7,13 @@ use crate::sql::{Cursor, Kind, Token};
 /// Real migrations nest a string in a block, and no more.
 const MAX_DEPTH: usize = 4;
 
+/// Whether a block searches PostgreSQL's catalog for checks or foreign keys, and not for keys.
+fn looks_up_no_key(block: &str) -> bool {
+    let has = |kinds: [&str; 4]| kinds.iter().any(|kind| block.contains(kind));
+    has(["'c'", "'f'", "'CHECK'", "'FOREIGN KEY'"])
+        && !has(["'u'", "'p'", "'UNIQUE'", "'PRIMARY KEY'"])
+}
+
 impl Reader<'_> {
     pub(super) fn indirect(&mut self, mut tokens: Cursor) {
         if self.depth >= MAX_DEPTH {
@@ -24,8 +31,17 @@ impl Reader<'_> {
                 .extend(definitions.into_iter().flatten());
         } else if tokens.eat_any(&["set", "prepare"]) {
             // MySQL has no `IF` outside routines, so a migration picks one of two strings.
-            for string in tokens.rest.chunks(1) {
-                self.dynamic(Cursor::new(string));
+            while !tokens.is_empty() {
+                let start = tokens;
+                if tokens.eat("concat") {
+                    tokens.skip();
+                } else if tokens
+                    .advance()
+                    .is_none_or(|token| token.kind != Kind::Text)
+                {
+                    continue;
+                }
+                self.dynamic(tokens.since(start));
             }
         }
     }
@@ -54,6 +70,7 @@ impl Reader<'_> {
             return string.map_or((), |body| self.copied_text(&body.content(), tokens));
         };
         self.depth += 1;
+        self.looks_up_no_key = looks_up_no_key(body.text);
         self.statements(body.start + body.quote_length()..body.end() - body.quote_length());
         self.depth -= 1;
     }
@@ -87,6 +104,7 @@ impl Reader<'_> {
         let locate = |_| span;
         let mut reader = Reader::new(text, self.engine, &locate, self.script);
         reader.depth = self.depth + 1;
+        reader.looks_up_no_key = self.looks_up_no_key;
         reader.statements(0..text.len());
     }
 }

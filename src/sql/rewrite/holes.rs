@@ -35,6 +35,16 @@ impl Rewriter {
                 self.unknown_rows(hole, frame);
                 self.hide(frame);
             }
+            Clause::Updated if frame.after_operand && !after.contains("set") => {
+                self.keywords("SET");
+                (frame.clause, frame.after_operand) = (Clause::Set, false);
+                self.hole(hole, after, frame);
+            }
+            Clause::Outputs if frame.after_operand && after.at_any(&["join", "left", "inner"]) => {
+                self.keywords("FROM");
+                frame.clause = Clause::From;
+                self.hole_as_name(hole, frame);
+            }
             Clause::Values if !frame.after_operand => self.unknown_rows(hole, frame),
             _ if frame.after_operand => self.hole_after_operand(after, frame),
             Clause::Set if starts_item && !after.at_any(&["=", "."]) => {
