@@ -79,6 +79,15 @@ fn keys_follow_their_columns() {
 }
 
 #[test]
+fn a_table_made_from_a_query_has_its_columns() {
+    let text =
+        "CREATE TABLE t (a int UNIQUE); CREATE TABLE u AS SELECT t.*, 1 AS b FROM t WITH NO DATA";
+    let columns = table(text, "u").columns.into_iter().map(|it| it.as_written);
+    assert_eq!(columns.collect::<Vec<_>>(), ["a", "b"]);
+    assert_eq!(keys_of(text), "t(a) u");
+}
+
+#[test]
 fn mysql_alters_and_dumps_are_read() {
     let text = "-- MySQL dump 10.13  Distrib 8.4.0
         /*!40101 SET NAMES utf8mb4 */; DROP TABLE IF EXISTS `t`;

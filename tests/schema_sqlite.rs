@@ -120,7 +120,8 @@ fn reported(database: &Connection) -> rusqlite::Result<Schema> {
         let constraints = "SELECT group_concat(part.name ORDER BY seqno), 0
             FROM pragma_index_list(?1) list, pragma_index_info(list.name) part
             WHERE origin <> 'c' GROUP BY list.name
-            UNION SELECT group_concat(name), 0 FROM pragma_table_info(?1) WHERE pk HAVING count(*) = 1";
+            UNION SELECT group_concat(name), 0 FROM pragma_table_info(?1) WHERE pk
+            HAVING count(*) = 1 AND 'pk' NOT IN (SELECT origin FROM pragma_index_list(?1))";
         for parts in names(rows(constraints, &table)?) {
             keys.insert((parts.split(',').map(String::from).collect(), false));
         }

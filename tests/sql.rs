@@ -322,7 +322,13 @@ fn limits_are_reached_before_the_stack_is() {
                     "{link}"
                 );
             }
-            for prefix in ["NOT ", "- ", "CASE WHEN ", "INTERVAL "] {
+            for prefix in [
+                "NOT ",
+                "- ",
+                "CASE WHEN ",
+                "INTERVAL ",
+                "INSERT t ON CONFLICT (",
+            ] {
                 assert!(
                     !is_read(format!("SELECT {}1", prefix.repeat(20_000))),
                     "{prefix}"

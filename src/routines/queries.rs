@@ -2,6 +2,8 @@
 
 use std::fmt::Write;
 
+use rustc_hash::FxHashMap;
+
 use super::builder::{Builder, Language, NotFoundHandler, skipped};
 use crate::ir::{ExprId, ExprKind, Slot};
 use crate::source::{Name, Span};
@@ -15,12 +17,12 @@ const BEFORE_NAMES: &[&str] = &[".", "::", "as", "join", "into", "update", "of",
 struct Rendered {
     text: String,
     arguments: Vec<(Slot, Option<Name>)>,
+    indexes: FxHashMap<(Slot, Option<Name>), usize>,
 }
 
 impl Rendered {
     fn argument(&mut self, argument: (Slot, Option<Name>)) {
-        let index = self.arguments.iter().position(|it| *it == argument);
-        let index = index.unwrap_or_else(|| {
+        let index = *self.indexes.entry(argument).or_insert_with(|| {
             self.arguments.push(argument);
             self.arguments.len() - 1
         });

@@ -279,7 +279,10 @@ impl Builder {
     }
 
     fn program(&mut self, mut tokens: Cursor, span: Span) -> Outcome<Vec<ExprId>> {
-        let asks = |token: &Token| token.is_any(&["found", "row_count", "found_rows"]);
+        let has_found = self.language == Language::PlPgSql;
+        let asks = |token: &Token| {
+            token.is_any(&["row_count", "found_rows"]) || (has_found && token.is("found"))
+        };
         if tokens.rest.iter().any(asks) {
             self.found = Some(self.temporary());
         }

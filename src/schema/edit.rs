@@ -161,13 +161,10 @@ impl Table {
     }
 
     fn add_key(&mut self, mut key: Key, is_index: bool, engine: Option<Engine>) {
+        // SQLite makes no use of a constraint's name, so two may share one.
+        let name_is_unique = is_index || engine != Some(Engine::Sqlite);
         let is_repeat = self.keys.iter().any(|old| {
-            let is_unnamed_twin = key.name.is_empty()
-                && (old.parts == key.parts && old.filter == key.filter)
-                && old.span != key.span
-                && !key.is_primary
-                && engine == Some(Engine::Sqlite);
-            old.name == key.name || (old.is_primary && key.is_primary) || is_unnamed_twin
+            (old.name == key.name && name_is_unique) || (old.is_primary && key.is_primary)
         });
         if key.is_primary && engine.is_some_and(Engine::is_innodb) {
             key.name = Name::default();

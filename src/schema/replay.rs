@@ -80,7 +80,9 @@ impl Replay {
             }
             Change::CreateTemporary(name) => _ = self.temporary.insert(name),
             Change::Alter(name, actions) => {
-                if let Some(slot) = self.find(&name) {
+                if let Some(slot) = self.find(&name)
+                    && !(definition.is_conditional && self.is_name_taken(slot, &actions))
+                {
                     self.edit(slot, actions, span);
                 }
             }
@@ -163,6 +165,22 @@ impl Replay {
                 change(&mut draft.table);
             }
         }
+    }
+
+    /// Except in MySQL, an index's name is unique in its whole schema. So `IF NOT EXISTS` creates
+    /// nothing while a table that was moved aside still has an index of that name.
+    fn is_name_taken(&self, slot: Name, actions: &[Action]) -> bool {
+        let [Action::AddUniqueIndex(index)] = actions else {
+            return false;
+        };
+        let owner = self.key_owners.get(&index.name);
+        matches!(self.engine, Some(Engine::Postgres | Engine::Sqlite))
+            && (owner.and_then(|owner| self.tables.get(owner)))
+                .zip(self.tables.get(&slot))
+                .is_some_and(|(owner, draft)| {
+                    owner.schema == draft.schema
+                        && owner.table.keys.iter().any(|key| key.name == index.name)
+                })
     }
 
     fn edit_owner(&mut self, key: Name, action: Action, span: Span) {

@@ -73,7 +73,7 @@ impl RawStatement<'_> {
         let statement = match (&self.fault, command::read(self.cursor())) {
             (Some(fault), _) => Err(fault.clone()),
             (None, Some(command)) => Ok(command),
-            (None, None) => query(self.cursor(), is_mysql),
+            (None, None) => query(self.cursor(), is_mysql).map(|it| Statement::Query(Box::new(it))),
         };
         Parsed {
             range: self.range.clone(),
@@ -84,7 +84,8 @@ impl RawStatement<'_> {
     }
 }
 
-fn query(tokens: Cursor, is_mysql: bool) -> Result<Statement, String> {
+/// Parses a `SELECT`, `INSERT`, `UPDATE`, `DELETE` or `MERGE`.
+pub fn query(tokens: Cursor, is_mysql: bool) -> Result<Query, String> {
     let first = tokens.peek().ok_or("it is empty")?;
     let mut inner = tokens;
     while inner.eat("(") || (inner.peek().is_some_and(Token::is_hole) && inner.advance().is_some())
@@ -102,9 +103,7 @@ fn query(tokens: Cursor, is_mysql: bool) -> Result<Statement, String> {
     };
     let tree = grammar.parse(tokens, |parser| parser.parse_statement())?;
     let query = Converter::new(notes).statement(&tree);
-    Ok(Statement::Query(Box::new(
-        query.ok_or("it is not a query")?,
-    )))
+    query.ok_or("it is not a query".into())
 }
 
 /// Parses an expression that stands alone, so its columns have a table only where qualified.

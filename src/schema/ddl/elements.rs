@@ -3,7 +3,7 @@
 use super::{Action, Reader};
 use crate::schema::{Check, Column, Exclusion, ForeignKey, Key};
 use crate::source::{Name, Span};
-use crate::sql::{self, Cursor, Expr, HOLE, Kind, Token};
+use crate::sql::{self, Cursor, Expr, HOLE, Kind, ObjectName, Token};
 
 /// What can follow a column's type or default.
 const COLUMN_OPTIONS: &[&str] = &[
@@ -67,6 +67,10 @@ impl Reader<'_> {
             actions.push(Action::Unreadable(self.span(whole), reason));
         }
         let mut options = tokens.until(&["as", "select"]);
+        tokens.eat("as");
+        if !tokens.is_empty() && actions.is_empty() {
+            actions.extend(selected_columns(tokens, self.span(whole)));
+        }
         if options.eat("inherits") {
             let parents = options.group().into_iter().flat_map(Cursor::items);
             actions.extend(parents.filter_map(|parent| copy(parent, false)));
@@ -136,6 +140,33 @@ impl Reader<'_> {
         actions.append(&mut constraints);
         Ok(())
     }
+}
+
+/// The columns of `CREATE TABLE … AS`. Such a table has no keys, so none is lost with a query
+/// that is not understood.
+fn selected_columns(mut tokens: Cursor, span: Span) -> impl Iterator<Item = Action> {
+    let query = tokens.until_where(|here| here.at_any(&["with data", "with no data"]));
+    let query = sql::query(query, false).unwrap_or_default();
+    query.outputs.into_iter().filter_map(move |output| {
+        let Expr::Star(table) = output.expr else {
+            let name = output.name?;
+            let as_written = Expr::Column { table: None, name }.to_string();
+            return Some(Action::AddColumn(Column {
+                name,
+                as_written,
+                span,
+                ..Column::default()
+            }));
+        };
+        let table = ObjectName {
+            name: table.or(query.table)?,
+            ..ObjectName::default()
+        };
+        Some(Action::Copy {
+            table,
+            with_keys: false,
+        })
+    })
 }
 
 /// A name fit to be written into SQL: SQLite also takes one in single quotes, but not everywhere.

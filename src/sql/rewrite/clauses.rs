@@ -8,6 +8,10 @@ use crate::sql::cursor::Cursor;
 use crate::sql::token::{Kind, Token, with_lowercase};
 use crate::sql::{LockStrength, LockWait, RowLock, expression, key_part};
 
+/// Engines allow a write only at the top or in a CTE there. Assignments copy their values, so
+/// deeper writes would multiply the tree.
+const MAX_WRITE_DEPTH: usize = 3;
+
 /// Words that change how a statement runs, and not what it means.
 const MODIFIERS: &[&str] = &[
     "low_priority",
@@ -34,6 +38,12 @@ impl Rewriter {
                 || self.clause_start(lower, &mut after, frame)?
                 || self.table_option(lower, &mut after, frame))
         })?;
+        if is_clause
+            && self.depth > MAX_WRITE_DEPTH
+            && word.is_any(&["insert", "replace", "update", "merge"])
+        {
+            return Err("it writes inside a subquery".into());
+        }
         if is_clause {
             *tokens = after;
         }
@@ -205,6 +215,10 @@ impl Rewriter {
             self.name(&after.name().unwrap_or_default(), None);
         }
         let mut target = after.until(&["do"]);
+        // The target is parsed apart, where the limit on nesting starts afresh.
+        if target.contains("on conflict") {
+            return Err("ON CONFLICT has no action".into());
+        }
         let parts = target.group().into_iter().flat_map(Cursor::items);
         let parts = parts.map(key_part).collect::<Outcome<Vec<_>>>()?;
         let filter = target.seek("where").map(|_| expression(target));

@@ -246,8 +246,8 @@ impl Rewriter {
     }
 
     pub(super) fn comma(&mut self, frame: &mut Frame) {
+        self.joins += usize::from(matches!(frame.clause, Clause::Updated | Clause::From));
         if frame.clause == Clause::Updated {
-            self.joins += 1;
             self.keywords("CROSS JOIN");
         } else if frame.after_operand {
             self.push(Out::Comma);
