@@ -39,6 +39,11 @@ pub trait Driver: Sync {
         None
     }
 
+    /// A value of the project's that is bound to another of its types, as after `.into()`.
+    fn convert(&self, _cx: &mut dyn Context, _value: &Value, _ty: &Type) -> Option<Value> {
+        None
+    }
+
     /// A function, macro or method call that did not resolve to the project's own code.
     fn call(&self, cx: &mut dyn Context, call: &Call) -> Option<Value>;
 }

@@ -1,0 +1,142 @@
+//! What the ORM drivers share: one vocabulary of builders, and its rendering as SQL text. Knows
+//! nothing of any ORM's method names beyond the operators that they have in common.
+
+pub mod attributes;
+pub mod expression;
+pub mod statement;
+pub mod text;
+
+use crate::engine::Engine;
+use crate::library::Library;
+use crate::model::{Builder, Call, Context, Fetch, Request, Shape, Tag, Text, Value, positional};
+use crate::source::{Name, Span};
+use crate::sql::Placeholder;
+
+/// The library and the place of the call being evaluated, which every new builder records.
+#[derive(Clone, Copy)]
+pub struct Site {
+    pub library: Library,
+    pub span: Span,
+}
+
+impl Site {
+    pub fn builder(self, role: &'static str) -> Builder {
+        Builder::new(self.library, role, self.span)
+    }
+
+    /// The builder that a value is, if it is this library's. One inside an `Option` or a `Result`
+    /// does not count, since a method on it is the wrapper's.
+    pub fn own(self, value: &Value) -> Option<&Builder> {
+        let is_wrapped = matches!(value.shape(), Shape::Cases(cases)
+            if cases.iter().any(|case| matches!(case.tag, Tag::Some | Tag::Ok)));
+        value
+            .as_builder()
+            .filter(|builder| builder.library == self.library && !is_wrapped)
+    }
+
+    /// Sends a statement. One that is not known is sent as it is, and counts as not understood.
+    pub fn send(self, cx: &mut dyn Context, query: &Value, handle: &Value, fetch: Fetch) -> Value {
+        let mut sql = query.clone();
+        let mut bindings = Vec::new();
+        if let Some(builder) = query.as_builder() {
+            if builder.role == statement::RAW {
+                sql = builder.get("sql").cloned().unwrap_or_else(Value::unknown);
+                bindings = positional(builder.all("bind").map(|value| part(value).clone()));
+            } else if let Some(text) = statement::render(builder, self.engine(cx, handle)) {
+                sql = Value::from(Text {
+                    written_at: builder.written_at,
+                    ..text
+                });
+                let rows = builder.get("rows").cloned();
+                bindings.extend(rows.map(|rows| (Placeholder::Named("#rows".into()), rows)));
+            }
+        }
+        cx.send(Request {
+            sql: &sql,
+            bindings,
+            handle,
+            library: self.library,
+            engine: None,
+            fetch,
+        })
+    }
+
+    /// The engine by the handle's type, else by configuration, else by the only backend that the
+    /// package turns on.
+    fn engine(self, cx: &dyn Context, handle: &Value) -> Option<Engine> {
+        let project = cx.project();
+        let declared = cx.session(handle).kind.engine;
+        declared.or(project.dialect_of(self.span.file)).or_else(|| {
+            let package = &project.packages[project.sources.file(self.span.file).package?];
+            let is_orm = |name: &str| name.starts_with("diesel") || name.starts_with("sea_");
+            let mut engines = (package.dependencies.iter())
+                .filter(|dependency| is_orm(&dependency.package_name))
+                .flat_map(|dependency| &dependency.features)
+                .filter_map(|feature| engine_named(feature.trim_start_matches("sqlx-")));
+            let first = engines.next()?;
+            engines.all(|other| other == first).then_some(first)
+        })
+    }
+}
+
+/// The engine that a backend type, a module or a feature is named after.
+pub fn engine_named(name: &str) -> Option<Engine> {
+    match name {
+        "Pg" | "postgres" => Some(Engine::Postgres),
+        "Mysql" | "mysql" => Some(Engine::Mysql),
+        "Mariadb" | "mariadb" => Some(Engine::Mariadb),
+        "Sqlite" | "sqlite" => Some(Engine::Sqlite),
+        _ => None,
+    }
+}
+
+/// A builder's part, whether or not every path has it. Unlike `peeled`, it keeps an `Option`.
+pub fn part(value: &Value) -> &Value {
+    match value.shape() {
+        Shape::Cases(cases) if Builder::is_optional(value) => {
+            cases[0].payload.as_ref().unwrap_or(value)
+        }
+        _ => value,
+    }
+}
+
+/// A part that only needs to be there.
+pub fn mark() -> Value {
+    Value::constant(Tag::Bool(true))
+}
+
+pub fn name_value(name: impl Into<Name>) -> Value {
+    Value::constant(Tag::Text(name.into()))
+}
+
+/// The names in all parts of this key.
+pub fn names<'b>(builder: &'b Builder, key: &str) -> impl Iterator<Item = Name> + use<'b> {
+    builder.all(key).filter_map(Value::as_str)
+}
+
+/// The name in the last part of this key.
+pub fn name_in(builder: &Builder, key: &str) -> Option<Name> {
+    builder.get(key)?.as_str()
+}
+
+/// The items of a tuple or a list, or else the value alone.
+pub fn spread(value: &Value) -> Vec<Value> {
+    value.items().unwrap_or_else(|| vec![value.clone()])
+}
+
+/// The name of the enum variant that a value is certain to be.
+pub fn variant(value: &Value) -> Option<&'static str> {
+    match value.peeled().as_constant()? {
+        Tag::Variant(name) => Some(name.as_str()),
+        _ => None,
+    }
+}
+
+/// Whether a call hands its receiver on with its meaning unchanged.
+pub fn is_conversion(call: &Call) -> bool {
+    call.args.is_empty()
+        && matches!(
+            call.name,
+            "clone" | "to_owned" | "into" | "as_ref" | "as_mut" | "take" | "unwrap" | "borrow"
+        )
+}

@@ -1,0 +1,525 @@
+//! The builders of migrations, as DDL text.
+//!
+//! Each records its calls as they come, one part per method with the arguments as a tuple.
+
+use super::entity::Entity;
+use super::expression::{identifier, identifier_sql};
+use crate::drivers::orm::attributes::setting;
+use crate::drivers::orm::expression::{is_expression, render as render_value};
+use crate::drivers::orm::text::{fill, listed, push_clause, quoted, separated, word};
+use crate::drivers::orm::{Site, name_value, part, spread, variant};
+use crate::model::{Builder, Call, Context, Piece, Tag, Text, Value, types};
+use crate::source::Span;
+
+const CREATE_TABLE: &str = "create table";
+const ALTER_TABLE: &str = "alter table";
+const DROP_TABLE: &str = "drop table";
+const RENAME_TABLE: &str = "rename table";
+const CREATE_INDEX: &str = "create index";
+const DROP_INDEX: &str = "drop index";
+const CREATE_FOREIGN_KEY: &str = "create foreign key";
+const DROP_FOREIGN_KEY: &str = "drop foreign key";
+const COLUMN: &str = "column definition";
+/// Types, extensions and truncation, which change no key.
+const OTHER: &str = "other definition";
+
+const CONSTRUCTORS: &[(&str, &str, &str)] = &[
+    ("Table", "create", CREATE_TABLE),
+    ("TableCreateStatement", "new", CREATE_TABLE),
+    ("Table", "alter", ALTER_TABLE),
+    ("TableAlterStatement", "new", ALTER_TABLE),
+    ("Table", "drop", DROP_TABLE),
+    ("TableDropStatement", "new", DROP_TABLE),
+    ("Table", "rename", RENAME_TABLE),
+    ("Index", "create", CREATE_INDEX),
+    ("IndexCreateStatement", "new", CREATE_INDEX),
+    ("Index", "drop", DROP_INDEX),
+    ("IndexDropStatement", "new", DROP_INDEX),
+    ("ForeignKey", "create", CREATE_FOREIGN_KEY),
+    ("ForeignKeyCreateStatement", "new", CREATE_FOREIGN_KEY),
+    ("TableForeignKey", "new", CREATE_FOREIGN_KEY),
+    ("ForeignKey", "drop", DROP_FOREIGN_KEY),
+    ("ColumnDef", "new", COLUMN),
+    ("ColumnDef", "new_with_type", COLUMN),
+    ("Table", "truncate", OTHER),
+    ("Type", "create", OTHER),
+    ("Type", "alter", OTHER),
+    ("Type", "drop", OTHER),
+    ("Extension", "create", OTHER),
+    ("Extension", "drop", OTHER),
+];
+
+/// The methods of `SchemaManager` that run a statement.
+pub const MANAGER_METHODS: &[&str] = &[
+    "create_table",
+    "alter_table",
+    "drop_table",
+    "rename_table",
+    "truncate_table",
+    "create_index",
+    "drop_index",
+    "create_foreign_key",
+    "drop_foreign_key",
+    "create_type",
+    "alter_type",
+    "drop_type",
+    "exec_stmt",
+];
+
+/// A column's type by the start of a method's or helper's name. The first match counts.
+const TYPES: &[(&str, &str)] = &[
+    ("big_", "bigint"),
+    ("small_", "smallint"),
+    ("tiny_", "smallint"),
+    ("integer", "integer"),
+    ("unsigned", "integer"),
+    ("string", "varchar"),
+    ("char", "char"),
+    ("text", "text"),
+    ("boolean", "boolean"),
+    ("uuid", "uuid"),
+    ("float", "real"),
+    ("double", "double precision"),
+    ("decimal", "decimal"),
+    ("money", "decimal"),
+    ("timestamp", "timestamp"),
+    ("date_time", "timestamp"),
+    ("date", "date"),
+    ("time", "time"),
+    ("year", "integer"),
+    ("interval", "interval"),
+    ("json_binary", "jsonb"),
+    ("json", "json"),
+    ("binary", "bytea"),
+    ("var_binary", "bytea"),
+    ("blob", "bytea"),
+    ("bit", "bit"),
+    ("varbit", "bit"),
+    ("array", "text[]"),
+    ("enumeration", "text"),
+    ("custom", "text"),
+    ("cidr", "cidr"),
+    ("inet", "inet"),
+    ("mac_address", "macaddr"),
+    ("ltree", "text"),
+    ("vector", "text"),
+];
+
+pub fn is_definition(builder: &Builder) -> bool {
+    CONSTRUCTORS.iter().any(|known| known.2 == builder.role)
+}
+
+fn called(builder: Builder, method: &'static str, args: &[Value]) -> Builder {
+    builder.with(method, Value::tuple(args.iter().cloned()))
+}
+
+pub fn method(builder: &Builder, call: &Call) -> Builder {
+    called(builder.clone(), call.name, call.args)
+}
+
+/// A constructor, or one of the schema helper functions.
+pub fn function(site: Site, call: &Call) -> Option<Builder> {
+    let is_named =
+        |known: &&(&str, &str, &str)| (known.0, known.1) == (call.qualifier(), call.name);
+    if let Some((.., role)) = CONSTRUCTORS.iter().find(is_named) {
+        return Some(called(site.builder(role), "new", call.args));
+    }
+    let first = call
+        .args
+        .first()
+        .filter(|first| identifier(first).is_some() || site.own(first).is_some())?;
+    if !matches!(call.qualifier(), "" | "schema" | "prelude") {
+        return None;
+    }
+    let with_timestamps = |table: Builder| {
+        ["created_at", "updated_at"]
+            .into_iter()
+            .fold(table, |table, name| {
+                let column = helper(site, "timestamp", &name_value(name)).map(Value::from);
+                called(table, "col", column.as_slice())
+            })
+    };
+    match call.name {
+        "table_auto" => Some(with_timestamps(called(
+            site.builder(CREATE_TABLE),
+            "table",
+            call.args,
+        ))),
+        "timestamps" => Some(with_timestamps(first.as_builder()?.clone())),
+        name => helper(site, name, first),
+    }
+}
+
+fn helper(site: Site, name: &'static str, column: &Value) -> Option<Builder> {
+    let methods: &[&'static str] = match name {
+        "pk_auto" => &["integer", "auto_increment", "primary_key"],
+        "big_pk_auto" => &["big_integer", "auto_increment", "primary_key"],
+        "pk_uuid" => &["uuid", "primary_key"],
+        _ if type_named(name).is_none() => return None,
+        _ if name.ends_with("_null") => &[name],
+        _ if name.ends_with("_uniq") => &[name, "not_null", "unique_key"],
+        _ => &[name, "not_null"],
+    };
+    let column = called(site.builder(COLUMN), "new", std::slice::from_ref(column));
+    Some(
+        methods
+            .iter()
+            .fold(column, |column, method| called(column, method, &[])),
+    )
+}
+
+fn type_named(name: &str) -> Option<&'static str> {
+    TYPES
+        .iter()
+        .find(|known| name.starts_with(known.0))
+        .map(|known| known.1)
+}
+
+/// `create_table_from_entity`.
+pub fn table_of_entity(cx: &dyn Context, site: Site, entity: Entity) -> Builder {
+    let mut table = called(
+        site.builder(CREATE_TABLE),
+        "table",
+        &[name_value(entity.name(cx))],
+    );
+    let key = entity.key(cx);
+    for column in entity.columns(cx) {
+        let has = |key| setting(&column.field.attributes, key);
+        let ty = types::name(types::innermost(&column.field.ty)).unwrap_or_default();
+        let is_integer = matches!(ty, "i16" | "i32" | "i64" | "u16" | "u32" | "u64");
+        let is_sole_key = matches!(&key[..], [only] if only.name == column.name);
+        let methods = [
+            (if is_integer { "big_integer" } else { "text" }, true),
+            ("not_null", !types::is_option(&column.field.ty)),
+            ("unique_key", has("unique").is_some()),
+            (
+                "auto_increment",
+                is_integer && is_sole_key && has("auto_increment") != Some("false"),
+            ),
+        ];
+        let definition = called(site.builder(COLUMN), "new", &[name_value(column.name)]);
+        let definition = (methods.into_iter().filter(|method| method.1))
+            .fold(definition, |column, method| called(column, method.0, &[]));
+        table = called(table, "col", &[definition.into()]);
+    }
+    let index = (key.iter()).fold(site.builder(CREATE_INDEX), |index, column| {
+        called(index, "col", &[name_value(column.name)])
+    });
+    called(table, "primary_key", &[index.into()])
+}
+
+/// The arguments of each call of one of these methods.
+fn calls<'b>(builder: &'b Builder, methods: &'b [&str]) -> impl Iterator<Item = Vec<Value>> {
+    let named = builder
+        .parts
+        .iter()
+        .filter(|(method, _)| methods.contains(method));
+    named.map(|(_, args)| part(args).items().unwrap_or_default())
+}
+
+/// One argument of each call.
+fn arguments<'b>(
+    builder: &'b Builder,
+    methods: &'b [&str],
+    index: usize,
+) -> impl Iterator<Item = Value> {
+    calls(builder, methods).filter_map(move |args| args.get(index).cloned())
+}
+
+/// The identifier in the last call; empty if there is none.
+fn name(builder: &Builder, methods: &[&str], index: usize) -> Text {
+    arguments(builder, methods, index)
+        .last()
+        .as_ref()
+        .map(identifier_sql)
+        .unwrap_or_default()
+}
+
+fn flag(builder: &Builder, method: &str, sql: &str) -> Text {
+    builder.get(method).map(|_| word(sql)).unwrap_or_default()
+}
+
+/// A builder that is an argument, or a hole where it is not known.
+fn nested(value: &Value, render: impl Fn(&Builder) -> Text) -> Text {
+    value
+        .as_builder()
+        .filter(|builder| is_definition(builder))
+        .map_or_else(|| identifier_sql(&Value::unknown()), render)
+}
+
+/// An expression in which nothing is bound.
+fn constant(value: &Value) -> Text {
+    let mut text = render_value(value);
+    for piece in text
+        .pieces
+        .iter_mut()
+        .filter(|piece| matches!(piece, Piece::Bound(_)))
+    {
+        *piece = Piece::Literal("unknown()".into());
+    }
+    text
+}
+
+pub fn render(builder: &Builder, sent_at: Span) -> Option<Text> {
+    let table = name(builder, &["table"], 0);
+    let if_new = flag(builder, "if_not_exists", "IF NOT EXISTS ");
+    let if_old = flag(builder, "if_exists", "IF EXISTS ");
+    let text = match builder.role {
+        CREATE_TABLE => fill(
+            "CREATE TABLE {}{} ({})",
+            &[&if_new, &table, &table_body(builder)],
+        ),
+        ALTER_TABLE => separated(
+            alterations(builder).map(|change| fill("ALTER TABLE {} {}", &[&table, &change])),
+            "; ",
+        ),
+        DROP_TABLE => {
+            let tables = arguments(builder, &["table"], 0).map(|table| identifier_sql(&table));
+            fill("DROP TABLE {}{}", &[&if_old, &listed(tables)])
+        }
+        RENAME_TABLE => fill(
+            "ALTER TABLE {} RENAME TO {}",
+            &[&table, &name(builder, &["table"], 1)],
+        ),
+        CREATE_INDEX if builder.get("primary").is_some() => fill(
+            "ALTER TABLE {} ADD PRIMARY KEY ({})",
+            &[&table, &index_columns(builder)],
+        ),
+        CREATE_INDEX => {
+            let parts = [
+                &flag(builder, "unique", "UNIQUE "),
+                &if_new,
+                &name(builder, &["name"], 0),
+                &table,
+                &index_columns(builder),
+            ];
+            let mut text = fill("CREATE {}INDEX {}{} ON {} ({})", &parts);
+            text.push_text(&flag(builder, "nulls_not_distinct", " NULLS NOT DISTINCT"));
+            let filter =
+                arguments(builder, &["and_where", "cond_where"], 0).map(|filter| constant(&filter));
+            push_clause(&mut text, " WHERE {}", &separated(filter, " AND "));
+            text
+        }
+        DROP_INDEX => fill("DROP INDEX {}{}", &[&if_old, &name(builder, &["name"], 0)]),
+        CREATE_FOREIGN_KEY => fill(
+            "ALTER TABLE {} ADD {}",
+            &[
+                &name(builder, &["from", "from_tbl"], 0),
+                &foreign_key(builder),
+            ],
+        ),
+        DROP_FOREIGN_KEY => fill(
+            "ALTER TABLE {} DROP CONSTRAINT {}",
+            &[&table, &name(builder, &["name"], 0)],
+        ),
+        OTHER => fill("CREATE TYPE {} AS ENUM ()", &[&quoted("unused")]),
+        _ => return None,
+    };
+    // Definitions are replayed in the order of their places, which is that of the calls.
+    Some(Text {
+        written_at: sent_at,
+        ..text
+    })
+}
+
+fn table_body(table: &Builder) -> Text {
+    let each = |methods, render: fn(&Builder) -> Text| {
+        arguments(table, methods, 0).map(move |item| nested(&item, render))
+    };
+    let is_unique = |index: &Value| {
+        index
+            .as_builder()
+            .is_none_or(|index| index.get("unique").or(index.get("primary")).is_some())
+    };
+    let keys = arguments(table, &["index"], 0)
+        .filter(is_unique)
+        .map(|index| nested(&index, key));
+    let primary = |index: &Builder| fill("PRIMARY KEY ({})", &[&index_columns(index)]);
+    let checks = arguments(table, &["check"], 0).map(|check| self::check(&check));
+    let columns = each(&["col"], column).chain(each(&["primary_key"], primary));
+    listed(
+        columns
+            .chain(keys)
+            .chain(each(&["foreign_key"], foreign_key))
+            .chain(checks),
+    )
+}
+
+/// A check is an expression, alone or after its name.
+fn check(value: &Value) -> Text {
+    let expression = spread(value)
+        .into_iter()
+        .rfind(is_expression)
+        .unwrap_or_else(Value::unknown);
+    fill("CHECK ({})", &[&constant(&expression)])
+}
+
+fn constraint_name(constraint: &Builder) -> Text {
+    let mut text = Text::default();
+    let name = arguments(constraint, &["name"], 0)
+        .filter_map(|name| identifier(&name))
+        .last();
+    push_clause(
+        &mut text,
+        "CONSTRAINT {} ",
+        &name.map(|name| quoted(&name)).unwrap_or_default(),
+    );
+    text
+}
+
+fn key(index: &Builder) -> Text {
+    let kind = match (index.get("primary"), index.get("nulls_not_distinct")) {
+        (Some(_), _) => "PRIMARY KEY",
+        (None, Some(_)) => "UNIQUE NULLS NOT DISTINCT",
+        (None, None) => "UNIQUE",
+    };
+    fill(
+        "{}{} ({})",
+        &[&constraint_name(index), &word(kind), &index_columns(index)],
+    )
+}
+
+/// Each is a column or an expression, alone or before its order or length.
+fn index_columns(index: &Builder) -> Text {
+    let each =
+        arguments(index, &["col"], 0).filter_map(|column| spread(&column).into_iter().next());
+    listed(each.map(|column| match identifier(&column) {
+        None if is_expression(&column) => fill("({})", &[&constant(&column)]),
+        _ => identifier_sql(&column),
+    }))
+}
+
+fn foreign_key(key: &Builder) -> Text {
+    let columns = |both: &str, single: &str| {
+        let (both, single) = ([both], [single]);
+        let given = arguments(key, &both, 1).chain(arguments(key, &single, 0));
+        listed(
+            given
+                .flat_map(|columns| spread(&columns))
+                .map(|column| identifier_sql(&column)),
+        )
+    };
+    let parts = [
+        &constraint_name(key),
+        &columns("from", "from_col"),
+        &name(key, &["to", "to_tbl"], 0),
+        &columns("to", "to_col"),
+    ];
+    let mut text = fill("{}FOREIGN KEY ({}) REFERENCES {} ({})", &parts);
+    match arguments(key, &["on_delete"], 0)
+        .last()
+        .as_ref()
+        .and_then(variant)
+    {
+        Some("Cascade") => text.push_str(" ON DELETE CASCADE"),
+        Some("SetNull") => text.push_str(" ON DELETE SET NULL"),
+        _ => &mut text,
+    };
+    text
+}
+
+/// `Some(true)` for `not_null`, `Some(false)` for `null`, whichever came last.
+fn is_required(column: &Builder) -> Option<bool> {
+    let last = column
+        .parts
+        .iter()
+        .rfind(|(method, _)| matches!(*method, "null" | "not_null"));
+    last.map(|(method, _)| *method == "not_null")
+}
+
+fn column(column: &Builder) -> Text {
+    let declared = column
+        .parts
+        .iter()
+        .rev()
+        .find_map(|(method, _)| type_named(method));
+    let ty = match (
+        column.get("auto_increment"),
+        arguments(column, &["custom"], 0).last(),
+    ) {
+        (Some(_), _) if declared == Some("bigint") => word("bigserial"),
+        (Some(_), _) => word("serial"),
+        (None, Some(custom)) => word(&identifier(&custom).unwrap_or_else(|| "text".into())),
+        (None, None) => word(declared.unwrap_or("text")),
+    };
+    let mut text = fill("{} {}", &[&name(column, &["new"], 0), &ty]);
+    if is_required(column) == Some(true) {
+        text.push_str(" NOT NULL");
+    }
+    text.push_text(&flag(column, "primary_key", " PRIMARY KEY"));
+    text.push_text(&flag(column, "unique_key", " UNIQUE"));
+    for value in
+        arguments(column, &["default"], 0).filter(|value| value.as_constant() != Some(Tag::None))
+    {
+        push_clause(&mut text, " DEFAULT ({})", &constant(&value));
+    }
+    for value in arguments(column, &["generated"], 0) {
+        push_clause(
+            &mut text,
+            " GENERATED ALWAYS AS ({}) STORED",
+            &constant(&value),
+        );
+    }
+    for value in arguments(column, &["check"], 0) {
+        push_clause(&mut text, " {}", &check(&value));
+    }
+    for value in arguments(column, &["extra"], 0) {
+        push_clause(&mut text, " {}", &Text::of(&value));
+    }
+    text
+}
+
+fn alterations(table: &Builder) -> impl Iterator<Item = Text> {
+    table.parts.iter().flat_map(|(method, args)| {
+        let args = part(args).items().unwrap_or_default();
+        let first = args.first().cloned().unwrap_or_else(Value::unknown);
+        let named = |template| {
+            fill(
+                template,
+                &args
+                    .iter()
+                    .map(identifier_sql)
+                    .collect::<Vec<_>>()
+                    .iter()
+                    .collect::<Vec<_>>(),
+            )
+        };
+        vec![match *method {
+            "add_column" => fill("ADD COLUMN {}", &[&nested(&first, column)]),
+            "add_column_if_not_exists" => {
+                fill("ADD COLUMN IF NOT EXISTS {}", &[&nested(&first, column)])
+            }
+            "add_foreign_key" => fill("ADD {}", &[&nested(&first, foreign_key)]),
+            "rename_column" => named("RENAME COLUMN {} TO {}"),
+            "drop_column" => named("DROP COLUMN {}"),
+            "drop_column_if_exists" => named("DROP COLUMN IF EXISTS {}"),
+            "drop_foreign_key" | "drop_constraint" => named("DROP CONSTRAINT {}"),
+            "modify_column" => {
+                return first
+                    .as_builder()
+                    .map_or_else(|| vec![nested(&first, column)], modifications);
+            }
+            _ => return Vec::new(),
+        }]
+    })
+}
+
+/// Of a modified column, only what bears on keys.
+fn modifications(column: &Builder) -> Vec<Text> {
+    let templates = [
+        (
+            is_required(column) == Some(true),
+            "ALTER COLUMN {} SET NOT NULL",
+        ),
+        (
+            is_required(column) == Some(false),
+            "ALTER COLUMN {} DROP NOT NULL",
+        ),
+        (column.get("unique_key").is_some(), "ADD UNIQUE ({})"),
+        (column.get("primary_key").is_some(), "ADD PRIMARY KEY ({})"),
+    ];
+    let name = name(column, &["new"], 0);
+    (templates.into_iter().filter(|template| template.0))
+        .map(|template| fill(template.1, &[&name]))
+        .collect()
+}
