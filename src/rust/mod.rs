@@ -1,15 +1,38 @@
 //! Indexes Rust items and lowers bodies to IR on demand. The only user of syn. Knows nothing of
 //! databases.
-#![allow(unused_variables, dead_code)]
+//!
+//! `lexer` and `scan` find the items of each file, `index` joins them and expands item macros,
+//! `modules` and `names` resolve paths, and `types` and `impls` resolve types. `lower` parses one
+//! body at a time, and `reach` tells which bodies are worth that.
 
-use crate::ir::{Body, ConstId, FunctionId, Type, TypeId};
-use crate::project::Project;
-use crate::source::{FileId, Name, Skipped, Span};
+mod attributes;
+mod details;
+mod expand;
+mod files;
+mod impls;
+mod index;
+mod items;
+mod lexer;
+pub mod limits;
+mod lower;
+mod macro_table;
+mod modules;
+mod names;
+mod program;
+mod reach;
+mod repair;
+mod scan;
+mod syntax;
+#[cfg(test)]
+mod tests;
+mod token;
+mod type_syntax;
+mod types;
 
-/// The items of all non-test Rust code. `Sync`: bodies may be lowered from any thread.
-pub struct Program<'p> {
-    project: &'p Project,
-}
+pub use program::Program;
+
+use crate::ir::{Type, TypeId};
+use crate::source::{Name, Span};
 
 /// What the indexer is told about libraries, since it knows none.
 pub struct Vocabulary {
@@ -123,86 +146,4 @@ pub struct Const {
     pub span: Span,
     pub is_static: bool,
     pub marks: u32,
-}
-
-impl<'p> Program<'p> {
-    /// Scans every Rust file in parallel, without syn.
-    pub fn index(project: &'p Project, vocabulary: &'p Vocabulary) -> Self {
-        todo!()
-    }
-    /// Indexed by `FunctionId`, in order of file and position.
-    pub fn functions(&self) -> &[Function] {
-        todo!()
-    }
-    pub fn function(&self, id: FunctionId) -> &Function {
-        todo!()
-    }
-    /// `Type::name`, or `name` for a free function.
-    pub fn qualified_name(&self, id: FunctionId) -> String {
-        todo!()
-    }
-    /// Parsed on first use, without the body.
-    pub fn signature(&self, id: FunctionId) -> &Signature {
-        todo!()
-    }
-    /// Lowered on first use. `None` if it has none or it cannot be read, which `skipped` then says.
-    pub fn body(&self, id: FunctionId) -> Option<&Body> {
-        todo!()
-    }
-    pub fn type_def(&self, id: TypeId) -> &TypeDef {
-        todo!()
-    }
-    pub fn types(&self) -> &[TypeDef] {
-        todo!()
-    }
-    /// Parsed on first use.
-    pub fn type_details(&self, id: TypeId) -> &TypeDetails {
-        todo!()
-    }
-    /// Indexed by `ConstId`. Includes `lazy_static!`, and those in impls, traits and functions.
-    pub fn constants(&self) -> &[Const] {
-        todo!()
-    }
-    pub fn constant_type(&self, id: ConstId) -> &Type {
-        todo!()
-    }
-    pub fn constant_body(&self, id: ConstId) -> Option<&Body> {
-        todo!()
-    }
-    pub fn associated_constant(&self, owner: &Type, name: Name) -> Option<ConstId> {
-        todo!()
-    }
-    /// The functions with a body that `name` can mean on this exact type (nothing is peeled). For a
-    /// struct or enum: its inherent function, else its trait impls' (several for `from`), else a
-    /// default method of a trait that it implements, else a blanket impl's. For a trait, bounds or a
-    /// type parameter: every impl's and the default, through supertraits. For an external type: the
-    /// project's extension traits implemented for a type of that name.
-    pub fn methods(&self, owner: &Type, name: Name) -> Vec<FunctionId> {
-        todo!()
-    }
-    /// Every function of that name, trait declarations included.
-    pub fn functions_named(&self, name: Name) -> &[FunctionId] {
-        todo!()
-    }
-    /// Whether code in `from` can name items of `to`: same package, or a transitive dependency.
-    pub fn can_see(&self, from: FileId, to: FileId) -> bool {
-        todo!()
-    }
-    /// For each function, whether it is a seed or may call one, directly or not, judged from names
-    /// alone with no parsing. Errs toward `true`, but as little as it can.
-    pub fn reaching(&self, is_seed: &(dyn Fn(&Function) -> bool + Sync)) -> Vec<bool> {
-        todo!()
-    }
-    /// The SQL file that a path written in `from` names: relative to that file, or to its package.
-    pub fn included_file(&self, from: FileId, path: &str) -> Option<FileId> {
-        todo!()
-    }
-    /// The SQL files that any Rust file names in `include_str!`.
-    pub fn included_files(&self) -> Vec<FileId> {
-        todo!()
-    }
-    /// What could not be read so far, sorted.
-    pub fn skipped(&self) -> Vec<Skipped> {
-        todo!()
-    }
 }

@@ -1,0 +1,316 @@
+//! Lowers blocks, statements and the expressions that branch or loop. Knows nothing of macros'
+//! meanings.
+
+use syn::Stmt;
+
+use super::render::{Frame, Refusal};
+use super::{Lowered, Lowerer};
+use crate::ir::{Arm, ExprId, ExprKind, Statement, StatementKind};
+use crate::rust::items::Site;
+use crate::rust::scan::read_imports;
+use crate::rust::token::{Token, Tokens};
+use crate::source::{Name, Span};
+
+/// The content of a block.
+#[derive(Default)]
+pub struct Sequence {
+    pub statements: Vec<Statement>,
+    pub tail: Option<ExprId>,
+}
+
+impl Sequence {
+    pub fn into_block(self, label: Option<Name>) -> ExprKind {
+        ExprKind::Block {
+            statements: self.statements,
+            tail: self.tail,
+            label,
+        }
+    }
+}
+
+pub fn label_name(frame: &Frame, label: &syn::Lifetime) -> Name {
+    frame
+        .token(label.apostrophe)
+        .text
+        .trim_start_matches('\'')
+        .into()
+}
+
+/// The label, and where the labelled expression starts.
+fn labelled(
+    frame: &Frame,
+    label: Option<&syn::Label>,
+    keyword: proc_macro2::Span,
+) -> (Option<Name>, usize) {
+    let start = label.map_or(keyword, |label| label.name.apostrophe);
+    (
+        label.map(|label| label_name(frame, &label.name)),
+        frame.at(start),
+    )
+}
+
+impl<'p> Lowerer<'_, 'p> {
+    /// Runs `lower`, and then forgets the variables and imports that it declared.
+    pub(super) fn scoped<T>(&mut self, lower: impl FnOnce(&mut Self) -> T) -> T {
+        let (mark, scope, imports) = (
+            self.locals.mark(),
+            self.context.scope,
+            self.context.imports.len(),
+        );
+        let lowered = lower(self);
+        self.locals.forget_since(mark);
+        self.context.scope = scope;
+        self.context.imports.truncate(imports);
+        lowered
+    }
+
+    pub(super) fn block(
+        &mut self,
+        frame: &Frame<'_, 'p>,
+        block: &syn::Block,
+        label: Option<&syn::Label>,
+    ) -> Lowered {
+        let brace = block.brace_token.span.join();
+        let open = frame.at(brace);
+        let sequence = self.scoped(|this| {
+            this.enter_block(frame.tokens, open);
+            this.sequence(frame, &block.stmts)
+        });
+        let (label, first) = labelled(frame, label, brace);
+        self.node(
+            frame,
+            sequence.into_block(label),
+            first,
+            frame.tokens.after(open) - 1,
+        )
+    }
+
+    /// Brings the items of the group at `open` into scope.
+    pub(super) fn enter_block(&mut self, tokens: &[Token<'p>], open: usize) {
+        match self
+            .blocks
+            .iter()
+            .find(|(start, _)| *start == tokens[open].start)
+        {
+            Some(&(_, scope)) => self.context.scope = scope,
+            None if self.is_in_expansion => self.note_imports(tokens.inside(open)),
+            None => {}
+        }
+    }
+
+    pub(super) fn note_imports(&mut self, tokens: &[Token<'p>]) {
+        for keyword in tokens.top_level().filter(|&at| tokens.text(at) == "use") {
+            let tree = tokens.part(keyword + 1, tokens.find(keyword, ";").unwrap_or(keyword));
+            read_imports(
+                tree,
+                Site::public(self.context.scope),
+                &mut self.context.imports,
+            );
+        }
+    }
+
+    pub(super) fn parse_sequence(&mut self, tokens: &[Token<'p>]) -> Result<Sequence, Refusal> {
+        let (frame, statements) =
+            Frame::parse(tokens, self.is_in_expansion, syn::Block::parse_within)?;
+        Ok(self.sequence(&frame, &statements))
+    }
+
+    fn sequence(&mut self, frame: &Frame<'_, 'p>, statements: &[Stmt]) -> Sequence {
+        let mut sequence = Sequence::default();
+        for (index, statement) in statements.iter().enumerate() {
+            let (value, semicolon) = match statement {
+                Stmt::Item(_) | Stmt::Expr(syn::Expr::Verbatim(_), _) => continue,
+                Stmt::Local(local) => {
+                    let statement = self.local(frame, local);
+                    sequence.statements.push(statement);
+                    continue;
+                }
+                Stmt::Expr(syn::Expr::Macro(call), semicolon) => (
+                    self.macro_call(frame, &call.mac, Some(&mut sequence.statements)),
+                    semicolon,
+                ),
+                Stmt::Macro(call) => (
+                    self.macro_call(frame, &call.mac, Some(&mut sequence.statements)),
+                    &call.semi_token,
+                ),
+                Stmt::Expr(expression, semicolon) => {
+                    (self.expression(frame, expression), semicolon)
+                }
+            };
+            if semicolon.is_none() && index + 1 == statements.len() {
+                sequence.tail = Some(value.id);
+            } else {
+                let last = semicolon
+                    .as_ref()
+                    .map_or(value.last, |semicolon| frame.at(semicolon.span));
+                sequence.statements.push(Statement {
+                    kind: StatementKind::Expr(value.id),
+                    span: frame.span(value.first, last),
+                });
+            }
+        }
+        sequence
+    }
+
+    fn local(&mut self, frame: &Frame<'_, 'p>, local: &syn::Local) -> Statement {
+        let value = local
+            .init
+            .as_ref()
+            .map(|init| self.expression(frame, &init.expr).id);
+        let diverging = local.init.as_ref().and_then(|init| init.diverge.as_ref());
+        let otherwise = diverging.map(|(_, block)| self.expression(frame, block).id);
+        Statement {
+            kind: StatementKind::Let {
+                pattern: self.pattern(frame, &local.pat),
+                value,
+                otherwise,
+            },
+            span: frame.span(
+                frame.at(local.let_token.span),
+                frame.at(local.semi_token.span),
+            ),
+        }
+    }
+
+    pub(super) fn conditional(&mut self, frame: &Frame<'_, 'p>, written: &syn::ExprIf) -> Lowered {
+        let (condition, then) = self.guarded_block(frame, &written.cond, &written.then_branch);
+        let otherwise = written
+            .else_branch
+            .as_ref()
+            .map(|(_, branch)| self.expression(frame, branch));
+        let kind = ExprKind::If {
+            condition,
+            then: then.id,
+            otherwise: otherwise.map(|branch| branch.id),
+        };
+        self.node(
+            frame,
+            kind,
+            frame.at(written.if_token.span),
+            otherwise.unwrap_or(then).last,
+        )
+    }
+
+    /// A block that sees the variables which its condition binds.
+    fn guarded_block(
+        &mut self,
+        frame: &Frame<'_, 'p>,
+        condition: &syn::Expr,
+        block: &syn::Block,
+    ) -> (ExprId, Lowered) {
+        self.scoped(|this| {
+            (
+                this.expression(frame, condition).id,
+                this.block(frame, block, None),
+            )
+        })
+    }
+
+    pub(super) fn matching(&mut self, frame: &Frame<'_, 'p>, written: &syn::ExprMatch) -> Lowered {
+        let subject = self.expression(frame, &written.expr).id;
+        let arms = written.arms.iter().map(|arm| {
+            self.scoped(|this| Arm {
+                pattern: this.pattern(frame, &arm.pat),
+                guard: match &arm.pat {
+                    syn::Pat::Guard(guarded) => Some(this.expression(frame, &guarded.guard).id),
+                    _ => None,
+                },
+                body: this.expression(frame, &arm.body).id,
+            })
+        });
+        let kind = ExprKind::Match(subject, arms.collect());
+        self.node(
+            frame,
+            kind,
+            frame.at(written.match_token.span),
+            frame.close(written.brace_token.span.join()),
+        )
+    }
+
+    pub(super) fn endless_loop(
+        &mut self,
+        frame: &Frame<'_, 'p>,
+        written: &syn::ExprLoop,
+    ) -> Lowered {
+        let (label, first) = labelled(frame, written.label.as_ref(), written.loop_token.span);
+        let body = self.block(frame, &written.body, None);
+        self.node(
+            frame,
+            ExprKind::Loop {
+                over: None,
+                body: body.id,
+                label,
+            },
+            first,
+            body.last,
+        )
+    }
+
+    pub(super) fn while_loop(
+        &mut self,
+        frame: &Frame<'_, 'p>,
+        written: &syn::ExprWhile,
+    ) -> Lowered {
+        let (label, first) = labelled(frame, written.label.as_ref(), written.while_token.span);
+        let (condition, then) = self.guarded_block(frame, &written.cond, &written.body);
+        let leave = self
+            .node(frame, ExprKind::Break(None, None), then.last, then.last)
+            .id;
+        let body = self
+            .node(
+                frame,
+                ExprKind::If {
+                    condition,
+                    then: then.id,
+                    otherwise: Some(leave),
+                },
+                first,
+                then.last,
+            )
+            .id;
+        self.node(
+            frame,
+            ExprKind::Loop {
+                over: None,
+                body,
+                label,
+            },
+            first,
+            then.last,
+        )
+    }
+
+    pub(super) fn for_loop(
+        &mut self,
+        frame: &Frame<'_, 'p>,
+        written: &syn::ExprForLoop,
+    ) -> Lowered {
+        let (label, first) = labelled(frame, written.label.as_ref(), written.for_token.span);
+        let items = self.expression(frame, &written.expr).id;
+        let (pattern, body) = self.scoped(|this| {
+            (
+                this.pattern(frame, &written.pat),
+                this.block(frame, &written.body, None),
+            )
+        });
+        let kind = ExprKind::Loop {
+            over: Some((Box::new(pattern), items)),
+            body: body.id,
+            label,
+        };
+        self.node(frame, kind, first, body.last)
+    }
+
+    /// `if !condition { failure }`.
+    pub(super) fn unless(&mut self, condition: ExprId, failure: ExprKind, span: Span) -> ExprKind {
+        let condition = self.add(
+            ExprKind::Not(condition),
+            self.exprs[condition.0 as usize].span,
+        );
+        ExprKind::If {
+            condition,
+            then: self.add(failure, span),
+            otherwise: None,
+        }
+    }
+}

@@ -1,0 +1,212 @@
+//! Lowers one body to IR, with syn. Knows nothing of other bodies.
+
+mod blocks;
+mod expressions;
+mod format;
+mod literals;
+mod locals;
+mod macro_calls;
+mod patterns;
+mod render;
+
+pub use literals::string_value;
+
+use self::locals::Locals;
+use self::render::{Frame, Refusal};
+use super::Program;
+use super::expand::Budget;
+use super::items::{BodySource, Code, ScopeId, unreadable};
+use super::lexer::lex;
+use super::limits::{MAX_BODY_TOKENS, MAX_EXPANSION_DEPTH};
+use super::token::{Token, Tokens};
+use super::type_syntax::{Parameter, PathSyntax};
+use super::types::Context;
+use crate::ir::{Body, ConstId, Expr, ExprId, ExprKind, FunctionId, Path, Pattern};
+use crate::source::Span;
+
+pub fn lower_function(program: &Program, id: FunctionId) -> Option<Body> {
+    let source = &program.functions[id.0 as usize].source;
+    let tokens = source.signature.tokens(&program.project.sources);
+    let syntax = program.signature_syntax(source, &tokens);
+    let name = || program.qualified_name(id);
+    lower(
+        program,
+        source.body.as_ref()?,
+        syntax.context,
+        syntax.parameters,
+        &name,
+    )
+}
+
+pub fn lower_constant(program: &Program, id: ConstId) -> Option<Body> {
+    let source = &program.constants[id.0 as usize].source;
+    let context = program.context(source.site.scope, source.site.owner);
+    let name = || program.constants()[id.0 as usize].name.to_string();
+    lower(program, source.body.as_ref()?, context, &[], &name)
+}
+
+fn lower<'p>(
+    program: &Program<'p>,
+    source: &BodySource<'p>,
+    context: Context,
+    parameters: &[Token<'p>],
+    name: &dyn Fn() -> String,
+) -> Option<Body> {
+    let mut lowerer = Lowerer {
+        program,
+        context,
+        blocks: &source.blocks,
+        exprs: Vec::new(),
+        locals: Locals::default(),
+        budget: Budget::default(),
+        depth: 0,
+        macro_depth: 0,
+        is_in_expansion: false,
+        last_hygiene: MAX_EXPANSION_DEPTH,
+        gaps: Vec::new(),
+    };
+    let params = Parameter::list(parameters)
+        .map(|parameter| lowerer.parameter(&parameter))
+        .collect();
+    let root = lowerer.root(&source.code);
+    // No span of syn's outlives its body, and proc-macro2 would keep every text for them.
+    proc_macro2::extra::invalidate_current_thread_spans();
+    if let Some((span, reason)) = lowerer.gaps.first() {
+        program.skip(unreadable(
+            *span,
+            format!("part of `{}` was not read: {reason}", name()),
+        ));
+    }
+    match root {
+        Ok(root) => {
+            lowerer.exprs.shrink_to_fit();
+            Some(Body {
+                exprs: lowerer.exprs,
+                params,
+                slot_count: lowerer.locals.slot_count(),
+                root,
+            })
+        }
+        Err(Refusal::Syntax(span, reason) | Refusal::Limit(span, reason)) => {
+            program.skip(unreadable(
+                span,
+                format!("`{}` was not read: {reason}", name()),
+            ));
+            None
+        }
+    }
+}
+
+struct Lowerer<'a, 'p> {
+    program: &'a Program<'p>,
+    context: Context,
+    blocks: &'a [(u32, ScopeId)],
+    exprs: Vec<Expr>,
+    locals: Locals<'p>,
+    budget: Budget,
+    depth: usize,
+    macro_depth: u16,
+    is_in_expansion: bool,
+    /// Lower numbers belong to the expansions that define items.
+    last_hygiene: u16,
+    /// What was left out of a body that is otherwise read.
+    gaps: Vec<(Span, String)>,
+}
+
+/// An expression, with the first and last of its tokens in the frame. They include the parentheses
+/// and borrows that the IR leaves out.
+#[derive(Clone, Copy)]
+struct Lowered {
+    id: ExprId,
+    first: usize,
+    last: usize,
+}
+
+impl<'p> Lowerer<'_, 'p> {
+    fn root(&mut self, code: &Code<'p>) -> Result<ExprId, Refusal> {
+        let lexed;
+        let tokens = match code {
+            Code::Expanded(tokens) => &tokens[..],
+            Code::Written(span) => {
+                lexed = lex(
+                    self.program.project.sources.text(*span),
+                    span.file,
+                    span.start,
+                );
+                if let Some((span, fault)) = lexed.fault {
+                    return Err(Refusal::Syntax(span, format!("it has {fault}")));
+                }
+                &lexed.tokens
+            }
+        };
+        if tokens.len() > MAX_BODY_TOKENS {
+            return Err(Refusal::Limit(
+                tokens[0].span(),
+                format!("it has more than {MAX_BODY_TOKENS} tokens"),
+            ));
+        }
+        self.parse_expression(tokens)
+    }
+
+    fn parse_expression(&mut self, tokens: &[Token<'p>]) -> Result<ExprId, Refusal> {
+        let (frame, tree) = Frame::parse(
+            tokens,
+            self.is_in_expansion,
+            <syn::Expr as syn::parse::Parse>::parse,
+        )?;
+        Ok(self.expression(&frame, &tree).id)
+    }
+
+    /// Tokens in a macro call need not be Rust, so only a limit is worth telling of.
+    fn tolerate<T>(&mut self, outcome: Result<T, Refusal>) -> Option<T> {
+        if let Err(Refusal::Limit(span, reason)) = &outcome {
+            self.gaps.push((*span, reason.clone()));
+        }
+        outcome.ok()
+    }
+
+    fn parameter(&mut self, parameter: &Parameter<'_, 'p>) -> Pattern {
+        match parameter.pattern {
+            [.., name] if parameter.is_self() => Pattern::Bind(self.locals.bind(name), None),
+            [name] if name.text != "_" => Pattern::Bind(self.locals.bind(name), None),
+            tokens => self.parse_pattern(tokens),
+        }
+    }
+
+    fn add(&mut self, kind: ExprKind, span: Span) -> ExprId {
+        self.exprs.push(Expr { kind, span });
+        ExprId(self.exprs.len() as u32 - 1)
+    }
+
+    fn node(&mut self, frame: &Frame, kind: ExprKind, first: usize, last: usize) -> Lowered {
+        Lowered {
+            id: self.add(kind, frame.span(first, last)),
+            first,
+            last,
+        }
+    }
+
+    fn kind(&self, id: ExprId) -> &ExprKind {
+        &self.exprs[id.0 as usize].kind
+    }
+
+    /// Where a path starts in the frame.
+    fn path_start(frame: &Frame, qself: Option<&syn::QSelf>, path: &syn::Path) -> usize {
+        let first = path.segments.first().map(|segment| segment.ident.span());
+        let colon = path.leading_colon.as_ref().map(|colon| colon.spans[0]);
+        qself
+            .map(|qself| qself.lt_token.span)
+            .or(colon)
+            .or(first)
+            .map_or(0, |span| frame.at(span))
+    }
+
+    /// The path at `start`, and the position of its last token.
+    fn path(&self, frame: &Frame, start: usize) -> (Box<Path>, usize) {
+        let syntax = PathSyntax::read(frame.tokens.rest(start), false);
+        (
+            Box::new(self.program.read_path(&self.context, &syntax)),
+            start + syntax.length.max(1) - 1,
+        )
+    }
+}

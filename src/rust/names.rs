@@ -1,0 +1,442 @@
+//! Resolves paths through modules, imports and globs. Knows nothing of locals, generics or impls.
+
+use std::sync::{Arc, Mutex, PoisonError};
+
+use rustc_hash::FxHashMap;
+
+use super::items::{Anchor, Import, ScopeId, Site, WrittenPath};
+use super::{Program, TypeDefKind};
+use crate::ir::{ConstId, FunctionId, TypeId};
+use crate::source::{FileId, Name};
+
+/// How many imports one lookup may follow in a row, and in all.
+const LONGEST_IMPORT_CHAIN: usize = 32;
+const MOST_IMPORTS_FOLLOWED: usize = 512;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Namespace {
+    /// Modules too.
+    Types,
+    Values,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Definition {
+    Module(ScopeId),
+    Function(FunctionId),
+    Const(ConstId),
+    Type(TypeId),
+    /// An index into `Items::aliases`.
+    Alias(usize),
+    Variant(TypeId, Name),
+    Generated(Name),
+    External(Arc<[Name]>),
+}
+
+type Key = (ScopeId, Name, Namespace);
+
+/// A definition, and whether it is visible outside its module.
+type Entry = (Definition, bool);
+
+pub struct Names {
+    file_scopes: FxHashMap<FileId, ScopeId>,
+    definitions: FxHashMap<Key, Entry>,
+    /// Indexes into `Items::imports`.
+    imports: FxHashMap<(ScopeId, Name), Vec<usize>>,
+    globs: FxHashMap<ScopeId, Vec<Entry>>,
+    /// Holds only whole lookups, so that no answer depends on the order of the questions. It is in
+    /// parts so that threads seldom wait.
+    memo: [Mutex<FxHashMap<Key, Option<Definition>>>; 32],
+}
+
+impl Names {
+    pub fn new(file_scopes: FxHashMap<FileId, ScopeId>) -> Self {
+        Self {
+            file_scopes,
+            definitions: FxHashMap::default(),
+            imports: FxHashMap::default(),
+            globs: FxHashMap::default(),
+            memo: Default::default(),
+        }
+    }
+
+    pub fn file_scope(&self, file: FileId) -> Option<ScopeId> {
+        self.file_scopes.get(&file).copied()
+    }
+
+    /// Of definitions under different `cfg`s, the first stands.
+    pub fn define(&mut self, site: Site, name: Name, namespace: Namespace, definition: Definition) {
+        self.definitions
+            .entry((site.scope, name, namespace))
+            .or_insert((definition, site.is_public));
+    }
+
+    pub fn defined(&self, scope: ScopeId, name: Name, namespace: Namespace) -> Option<&Entry> {
+        self.definitions.get(&(scope, name, namespace))
+    }
+
+    pub fn add_import(&mut self, scope: ScopeId, name: Name, index: usize) {
+        self.imports.entry((scope, name)).or_default().push(index);
+    }
+
+    fn globs(&self, scope: ScopeId) -> &[Entry] {
+        self.globs.get(&scope).map_or(&[], Vec::as_slice)
+    }
+}
+
+impl Program<'_> {
+    /// A glob's own path may lead through other globs, so this goes in rounds.
+    pub(super) fn resolve_globs(&mut self) {
+        const ROUNDS: usize = 3;
+        for _ in 0..ROUNDS {
+            let mut globs: FxHashMap<ScopeId, Vec<Entry>> = FxHashMap::default();
+            for import in self
+                .items
+                .imports
+                .iter()
+                .filter(|import| import.name.is_none())
+            {
+                let target = Search::new(self).import(import, Namespace::Types);
+                globs
+                    .entry(import.site.scope)
+                    .or_default()
+                    .extend(target.map(|target| (target, import.site.is_public)));
+            }
+            self.names.globs = globs;
+        }
+    }
+
+    /// Follows `path` as far as modules lead, and returns what is there with the segments that are
+    /// left. `extra` are imports that the index does not hold.
+    pub(super) fn resolve<'n>(
+        &self,
+        scope: ScopeId,
+        extra: &[Import],
+        path: &'n WrittenPath,
+        namespace: Namespace,
+    ) -> (Definition, &'n [Name]) {
+        let through_extra = || {
+            let (&first, rest) = path.names.split_first()?;
+            let namespace = if rest.is_empty() {
+                namespace
+            } else {
+                Namespace::Types
+            };
+            extra.iter().rev().find_map(|import| match import.name {
+                Some(name) if name == first => Search::new(self).import(import, namespace),
+                Some(_) => None,
+                None => {
+                    let mut search = Search::new(self);
+                    let target = search.import(import, Namespace::Types)?;
+                    search.through_globs(scope, &[(target, true)], first, namespace)
+                }
+            })
+        };
+        let mut search = Search {
+            is_memoised: true,
+            ..Search::new(self)
+        };
+        let found = match through_extra() {
+            Some(first) => search.follow(first, &path.names[1..], namespace),
+            None => search.path(scope, path, namespace),
+        };
+        found.unwrap_or_else(|| (Definition::External(path.names[..].into()), &[]))
+    }
+}
+
+/// One lookup, with what guards it against cycles.
+struct Search<'a, 'p> {
+    program: &'a Program<'p>,
+    following: Vec<&'a Import>,
+    followed: usize,
+    is_memoised: bool,
+}
+
+impl<'a, 'p> Search<'a, 'p> {
+    fn new(program: &'a Program<'p>) -> Self {
+        Self {
+            program,
+            following: Vec::new(),
+            followed: 0,
+            is_memoised: false,
+        }
+    }
+
+    fn path<'n>(
+        &mut self,
+        scope: ScopeId,
+        path: &'n WrittenPath,
+        namespace: Namespace,
+    ) -> Option<(Definition, &'n [Name])> {
+        let (&first, rest) = path.names.split_first()?;
+        let (items, names) = (&self.program.items, &self.program.names);
+        let start = match (path.anchor, first.as_str()) {
+            (Anchor::CrateOf(file), _) => {
+                Definition::Module(items.root_of(names.file_scope(file)?))
+            }
+            (_, "crate") => Definition::Module(items.root_of(scope)),
+            (_, "self") => Definition::Module(items.module_of(scope)),
+            (_, "super") => self.parent(scope)?,
+            (Anchor::Crates, _) => self.local_crate(scope, first)?,
+            (Anchor::Scope, _) if rest.is_empty() => self.lexical(scope, first, namespace)?,
+            (Anchor::Scope, _) => self.lexical(scope, first, Namespace::Types)?,
+        };
+        self.follow(start, rest, namespace)
+    }
+
+    fn parent(&self, scope: ScopeId) -> Option<Definition> {
+        let items = &self.program.items;
+        let parent = items.scope(items.module_of(scope)).parent?;
+        Some(Definition::Module(items.module_of(parent)))
+    }
+
+    fn follow<'n>(
+        &mut self,
+        mut found: Definition,
+        mut rest: &'n [Name],
+        namespace: Namespace,
+    ) -> Option<(Definition, &'n [Name])> {
+        while let Some((&name, after)) = rest.split_first() {
+            found = match found {
+                Definition::Module(module) if name == "super" => self.parent(module)?,
+                Definition::Module(module) => {
+                    let namespace = if after.is_empty() {
+                        namespace
+                    } else {
+                        Namespace::Types
+                    };
+                    match self.member(module, name, namespace) {
+                        Some(member) => member,
+                        None => self.through_foreign_glob(module, name, after.is_empty())?,
+                    }
+                }
+                Definition::External(path) => {
+                    return Some((Definition::External([&path, rest].concat().into()), &[]));
+                }
+                _ => break,
+            };
+            rest = after;
+        }
+        Some((found, rest))
+    }
+
+    /// `db::query` is `sqlx::query` if `db` has `pub use sqlx::*`.
+    fn through_foreign_glob(
+        &mut self,
+        module: ScopeId,
+        name: Name,
+        is_last: bool,
+    ) -> Option<Definition> {
+        if is_last && self.is_known(module, name) {
+            return None;
+        }
+        self.program
+            .names
+            .globs(module)
+            .iter()
+            .find_map(|glob| match glob {
+                (Definition::External(path), true) => {
+                    Some(Definition::External([path, &[name][..]].concat().into()))
+                }
+                _ => None,
+            })
+    }
+
+    fn is_known(&mut self, module: ScopeId, name: Name) -> bool {
+        [Namespace::Types, Namespace::Values]
+            .into_iter()
+            .any(|namespace| self.member(module, name, namespace).is_some())
+    }
+
+    fn lexical(&mut self, scope: ScopeId, name: Name, namespace: Namespace) -> Option<Definition> {
+        let items = &self.program.items;
+        for around in items.ancestors(scope) {
+            if let Some(found) = self.member(around, name, namespace) {
+                return Some(found);
+            }
+            if !items.scope(around).is_block {
+                break;
+            }
+        }
+        (namespace == Namespace::Types).then(|| self.local_crate(scope, name))?
+    }
+
+    fn local_crate(&self, scope: ScopeId, name: Name) -> Option<Definition> {
+        let Program {
+            project,
+            files,
+            items,
+            names,
+            ..
+        } = self.program;
+        let package = &project.packages[files.package(items.scope(scope).file)?];
+        let library = match package
+            .dependencies
+            .iter()
+            .find(|dependency| name == dependency.import_name)
+        {
+            Some(dependency) => &project.packages[dependency.local?],
+            None if name == package.crate_name => package,
+            None => return None,
+        };
+        names
+            .file_scope(files.at(&library.library_root)?)
+            .map(Definition::Module)
+    }
+
+    fn member(&mut self, scope: ScopeId, name: Name, namespace: Namespace) -> Option<Definition> {
+        let names = &self.program.names;
+        if !self.is_memoised {
+            let own = self
+                .own(scope, name, namespace)
+                .map(|(definition, _)| definition);
+            return own.or_else(|| self.through_globs(scope, names.globs(scope), name, namespace));
+        }
+        let key = (scope, name, namespace);
+        let memo = || {
+            names.memo[scope.0 as usize % names.memo.len()]
+                .lock()
+                .unwrap_or_else(PoisonError::into_inner)
+        };
+        let known = memo().get(&key).cloned();
+        known.unwrap_or_else(|| {
+            let found = Search::new(self.program).member(scope, name, namespace);
+            memo().insert(key, found.clone());
+            found
+        })
+    }
+
+    /// What `scope` defines, or imports by name.
+    fn own(&mut self, scope: ScopeId, name: Name, namespace: Namespace) -> Option<Entry> {
+        let Program { names, items, .. } = self.program;
+        if let Some(entry) = names.defined(scope, name, namespace) {
+            return Some(entry.clone());
+        }
+        names
+            .imports
+            .get(&(scope, name))?
+            .iter()
+            .find_map(|&index| {
+                let import = &items.imports[index];
+                // `use anyhow::anyhow` must not hide the crate.
+                let hides_crate = namespace == Namespace::Types
+                    && import.path.names.len() > 1
+                    && import.path.names[0] == name;
+                let found = if hides_crate {
+                    None
+                } else {
+                    self.import(import, namespace)
+                };
+                Some((found?, import.site.is_public))
+            })
+    }
+
+    fn import(&mut self, import: &'a Import, namespace: Namespace) -> Option<Definition> {
+        let is_cycle = self
+            .following
+            .iter()
+            .any(|&followed| std::ptr::eq(followed, import));
+        self.followed += 1;
+        if is_cycle
+            || self.following.len() > LONGEST_IMPORT_CHAIN
+            || self.followed > MOST_IMPORTS_FOLLOWED
+        {
+            return None;
+        }
+        self.following.push(import);
+        let other = if namespace == Namespace::Types {
+            Namespace::Values
+        } else {
+            Namespace::Types
+        };
+        let found = match self.import_path(import, namespace) {
+            Some((Definition::Type(id), [variant])) => Some(Definition::Variant(id, *variant)),
+            Some((definition, [])) => Some(definition),
+            _ if self.import_path(import, other).is_some() => None,
+            _ => Some(Definition::External(import.path.names[..].into())),
+        };
+        self.following.pop();
+        found
+    }
+
+    fn import_path(
+        &mut self,
+        import: &'a Import,
+        namespace: Namespace,
+    ) -> Option<(Definition, &'a [Name])> {
+        let (scope, path) = (import.site.scope, &import.path);
+        self.path(scope, path, namespace).or_else(|| {
+            // In the 2015 edition an import starts at the crate's root.
+            let Program {
+                project,
+                files,
+                items,
+                names,
+                ..
+            } = self.program;
+            let (&first, rest) = path.names.split_first()?;
+            let (module, _) = names.defined(items.root_of(scope), first, Namespace::Types)?;
+            let package = files
+                .package(items.scope(scope).file)
+                .map(|index| &project.packages[index]);
+            let mut dependencies = package.iter().flat_map(|package| &package.dependencies);
+            let is_crate =
+                package.is_none() || dependencies.any(|dependency| first == dependency.import_name);
+            if is_crate {
+                None
+            } else {
+                self.follow(module.clone(), rest, namespace)
+            }
+        })
+    }
+
+    fn through_globs(
+        &mut self,
+        scope: ScopeId,
+        globs: &[Entry],
+        name: Name,
+        namespace: Namespace,
+    ) -> Option<Definition> {
+        if globs.is_empty() {
+            return None;
+        }
+        let Program { names, items, .. } = self.program;
+        let mut pending: Vec<&Definition> = globs.iter().rev().map(|(target, _)| target).collect();
+        let mut visited = rustc_hash::FxHashSet::from_iter([scope]);
+        while let Some(target) = pending.pop() {
+            match *target {
+                Definition::Module(module) if visited.insert(module) => {
+                    let is_visible = |is_public: bool| {
+                        is_public || items.ancestors(scope).any(|around| around == module)
+                    };
+                    match self.own(module, name, namespace) {
+                        Some((definition, is_public)) if is_visible(is_public) => {
+                            return Some(definition);
+                        }
+                        Some(_) => {}
+                        None => {
+                            let further = names
+                                .globs(module)
+                                .iter()
+                                .rev()
+                                .filter(|(_, is_public)| is_visible(*is_public));
+                            pending.extend(further.map(|(target, _)| target));
+                        }
+                    }
+                }
+                Definition::Type(id) if self.program.has_variant(id, name) => {
+                    return Some(Definition::Variant(id, name));
+                }
+                _ => {}
+            }
+        }
+        None
+    }
+}
+
+impl Program<'_> {
+    fn has_variant(&self, id: TypeId, name: Name) -> bool {
+        self.type_def(id).kind == TypeDefKind::Enum
+            && self.type_source(id).variants.contains(&name.as_str())
+    }
+}

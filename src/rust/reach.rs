@@ -1,0 +1,439 @@
+//! Finds the functions that may call a given set, from the names that bodies mention. Parses no
+//! body, and knows nothing of why a function matters.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::items::{BodySource, MentionKind, OwnerId, Site, WrittenPath};
+use super::names::{Definition, Namespace};
+use super::token::is_capitalised;
+use super::{Function, Program};
+use crate::ir::{FunctionId, Type, TypeKind};
+use crate::source::{FileId, Name};
+
+/// What a mention tells of its callee. A callee reaches the mentions of every key that fits it.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Key<'p> {
+    Function(FunctionId),
+    /// A method on a receiver of unknown type, with its number of arguments.
+    Method(Name, u8),
+    /// A method with a common name, called in this file.
+    InFile(Name, u8, FileId),
+    /// A method with a common name, called on a variable, field or getter of this name.
+    OnReceiver(Name, u8, &'p str),
+    /// A trait's function, on a type that is not known.
+    OfTrait(Name),
+    /// Any function of this name.
+    Named(Name),
+    /// A constant or a macro.
+    Item(&'p str),
+}
+
+#[derive(Clone, Copy)]
+enum Node<'p> {
+    Function(FunctionId),
+    Item(&'p str),
+}
+
+#[derive(Clone, Copy)]
+struct Caller<'p> {
+    node: Node<'p>,
+    file: FileId,
+    handles_futures: bool,
+}
+
+/// The mentions of the whole program, by key. It does not depend on the seeds.
+#[derive(Default)]
+pub struct Callers<'p> {
+    by_key: FxHashMap<Key<'p>, Vec<Caller<'p>>>,
+    used_as_values: FxHashSet<FunctionId>,
+    /// By the name of a type: the files that name it, and the fields, variables, getters and
+    /// aliases that hold it.
+    files: FxHashMap<&'p str, Vec<FileId>>,
+    holders: FxHashMap<&'p str, FxHashSet<&'p str>>,
+}
+
+impl<'p> Program<'p> {
+    /// For each function, whether it is a seed or may call one, directly or not, judged from names
+    /// alone with no parsing. Errs toward `true`, but as little as it can.
+    pub fn reaching(&self, is_seed: &(dyn Fn(&Function) -> bool + Sync)) -> Vec<bool> {
+        let callers = self.callers();
+        let mut reached: Vec<bool> = self.functions().iter().map(is_seed).collect();
+        let seeds = (0..)
+            .map(FunctionId)
+            .zip(&reached)
+            .filter(|(_, is_seed)| **is_seed);
+        let mut pending: Vec<Node> = seeds.map(|(id, _)| Node::Function(id)).collect();
+        let mut visited = FxHashSet::default();
+        while let Some(node) = pending.pop() {
+            let (keys, home, is_async) = match node {
+                Node::Item(name) => (vec![Key::Item(name)], None, false),
+                Node::Function(id) => (
+                    self.keys(callers, id),
+                    self.home(id),
+                    self.function(id).is_async,
+                ),
+            };
+            for key in keys {
+                let Some(mentions) = callers.by_key.get(&key) else {
+                    continue;
+                };
+                if !visited.insert((key, home.map(|file| self.files.package(file)), is_async)) {
+                    continue;
+                }
+                let fits = |caller: &&Caller| {
+                    matches!(key, Key::Function(_))
+                        || (caller.handles_futures || !is_async)
+                            && home.is_none_or(|home| self.can_see(caller.file, home))
+                };
+                for caller in mentions.iter().filter(fits) {
+                    match caller.node {
+                        Node::Function(id)
+                            if std::mem::replace(&mut reached[id.0 as usize], true) => {}
+                        node => pending.push(node),
+                    }
+                }
+            }
+        }
+        reached
+    }
+
+    /// Whether some body names the function without calling it, as a router does with a handler.
+    pub fn is_mentioned_as_value(&self, id: FunctionId) -> bool {
+        self.callers().used_as_values.contains(&id)
+    }
+
+    fn owner_of(&self, id: FunctionId) -> Option<OwnerId> {
+        self.functions[id.0 as usize].source.site.owner
+    }
+
+    /// The file that a caller must be able to see: for a trait's method, the trait's.
+    fn home(&self, id: FunctionId) -> Option<FileId> {
+        let site = self.functions[id.0 as usize].source.site;
+        let project_trait = site.owner.and_then(|owner| self.implemented_trait(owner));
+        let site = project_trait.map_or(site, |id| self.type_source(id).site);
+        Some(self.items.scope(site.scope).file)
+    }
+
+    fn keys(&self, callers: &Callers<'p>, id: FunctionId) -> Vec<Key<'p>> {
+        let Function {
+            name,
+            has_self,
+            is_async,
+            ..
+        } = *self.function(id);
+        let mut keys = vec![Key::Function(id), Key::Named(name)];
+        let Some(owner) = self.owner_of(id) else {
+            return keys;
+        };
+        let project_trait = self
+            .implemented_trait(owner)
+            .or(self.trait_owners.get(&owner).copied());
+        keys.extend(project_trait.map(|_| Key::OfTrait(name)));
+        let count = self.functions[id.0 as usize].source.argument_count;
+        if !has_self {
+            return keys;
+        }
+        if is_async || !is_common(&name) {
+            keys.push(Key::Method(name, count));
+            return keys;
+        }
+        let mut type_names = vec![self.items.owners[owner.0 as usize].name];
+        type_names.extend(project_trait.map(|id| self.type_def(id).name.as_str()));
+        let holders_of = |ty: &&'p str| callers.holders.get(ty).into_iter().flatten().copied();
+        let aliases: Vec<_> = type_names
+            .iter()
+            .flat_map(holders_of)
+            .filter(|holder| is_capitalised(holder))
+            .collect();
+        for ty in type_names.iter().chain(&aliases) {
+            keys.extend(
+                callers
+                    .files
+                    .get(ty)
+                    .into_iter()
+                    .flatten()
+                    .map(|&file| Key::InFile(name, count, file)),
+            );
+            keys.extend(holders_of(ty).map(|holder| Key::OnReceiver(name, count, holder)));
+        }
+        keys
+    }
+
+    fn callers(&self) -> &Callers<'p> {
+        self.callers.get_or_init(|| {
+            let names = self
+                .functions()
+                .iter()
+                .map(|function| (function.name.as_str(), function.name));
+            let mut linker = Linker {
+                program: self,
+                callers: Callers::default(),
+                names: names.collect(),
+            };
+            linker.link_program();
+            linker.callers
+        })
+    }
+}
+
+struct Linker<'a, 'p> {
+    program: &'a Program<'p>,
+    callers: Callers<'p>,
+    /// The names that functions have, or are imported under. Most mentions are of none of them.
+    names: FxHashMap<&'p str, Name>,
+}
+
+impl<'p> Linker<'_, 'p> {
+    fn link_program(&mut self) {
+        let program = self.program;
+        for import in &program.items.imports {
+            if let Some(name) = import
+                .name
+                .filter(|name| import.path.names.last() != Some(name))
+            {
+                self.names.insert(name.as_str(), name);
+            }
+        }
+        for &(ty, file) in &program.type_words {
+            self.callers.files.entry(ty).or_default().push(file);
+        }
+        for &(ty, holder) in &program.items.holders {
+            self.callers.holders.entry(ty).or_default().insert(holder);
+        }
+        for (id, entry) in (0..).map(FunctionId).zip(&program.functions) {
+            if let Some(body) = &entry.source.body {
+                self.link_body(Node::Function(id), entry.source.site, body, false);
+            }
+        }
+        for (constant, entry) in program.constants().iter().zip(&program.constants) {
+            if let Some(body) = &entry.source.body {
+                self.link_body(
+                    Node::Item(constant.name.as_str()),
+                    entry.source.site,
+                    body,
+                    false,
+                );
+            }
+        }
+        for definition in &program.items.macros {
+            self.link_body(
+                Node::Item(definition.name),
+                Site::public(definition.scope),
+                &definition.body,
+                true,
+            );
+        }
+    }
+
+    fn link_body(&mut self, node: Node<'p>, site: Site, body: &BodySource<'p>, is_macro: bool) {
+        let file = self.program.items.scope(site.scope).file;
+        // A macro may do the awaiting for its caller, or leave it to them.
+        let is_project_macro =
+            |(kind, name, _)| kind == MentionKind::Macro && self.program.macros.has(name);
+        let handles_futures =
+            body.mentions.handles_futures || is_macro || body.mentions.iter().any(is_project_macro);
+        let caller = Caller {
+            node,
+            file,
+            handles_futures,
+        };
+        for (kind, last, words) in body.mentions.iter() {
+            match (kind, self.names.get(last)) {
+                (MentionKind::Constant | MentionKind::Macro, _) => {
+                    self.add(Key::Item(last), caller)
+                }
+                (MentionKind::Method(count), Some(&name)) => {
+                    self.link_method(caller, site, name, count, words[0])
+                }
+                // Names in a macro mean what they mean where it is called.
+                (_, Some(&name)) if is_macro && !is_common(last) => {
+                    self.add(Key::Named(name), caller)
+                }
+                (_, Some(&name)) => {
+                    let callees = self.link_path(caller, site, body, name, words);
+                    if kind == MentionKind::Value {
+                        self.callers.used_as_values.extend(&callees);
+                    }
+                    callees
+                        .into_iter()
+                        .for_each(|id| self.add(Key::Function(id), caller));
+                }
+                (_, None) => {}
+            }
+        }
+    }
+
+    fn add(&mut self, key: Key<'p>, caller: Caller<'p>) {
+        self.callers.by_key.entry(key).or_default().push(caller);
+    }
+
+    fn self_type(&self, site: Site) -> Option<Type> {
+        self.program.header(site.owner?).context.self_type.clone()
+    }
+
+    fn link_method(
+        &mut self,
+        caller: Caller<'p>,
+        site: Site,
+        name: Name,
+        count: u8,
+        receiver: &'p str,
+    ) {
+        let own_type = (receiver == "self").then(|| self.self_type(site)).flatten();
+        let own = own_type
+            .map(|ty| self.program.methods(&ty, name))
+            .unwrap_or_default();
+        if !own.is_empty() {
+            return own
+                .into_iter()
+                .for_each(|id| self.add(Key::Function(id), caller));
+        }
+        self.add(Key::Method(name, count), caller);
+        if is_common(&name) {
+            self.add(Key::InFile(name, count, caller.file), caller);
+            self.add(Key::OnReceiver(name, count, receiver), caller);
+        }
+    }
+
+    /// Returns the functions that the path is known to mean.
+    fn link_path(
+        &mut self,
+        caller: Caller<'p>,
+        site: Site,
+        body: &BodySource,
+        name: Name,
+        words: &[&'p str],
+    ) -> Vec<FunctionId> {
+        let program = self.program;
+        let path = WrittenPath {
+            names: words.iter().map(|&word| word.into()).collect(),
+            ..WrittenPath::default()
+        };
+        let mut callees = Vec::new();
+        if let ["Self", _] = words {
+            callees.extend(
+                self.self_type(site)
+                    .map(|ty| program.methods(&ty, name))
+                    .unwrap_or_default(),
+            );
+        } else {
+            for scope in body
+                .blocks
+                .iter()
+                .map(|&(_, scope)| scope)
+                .chain([site.scope])
+            {
+                match program.resolve(scope, &[], &path, Namespace::Values) {
+                    (Definition::Function(id), _) => callees.push(id),
+                    (definition, rest) => {
+                        let owner = program.member_owner(definition, rest);
+                        callees.extend(
+                            owner
+                                .map(|ty| program.methods(&ty, name))
+                                .unwrap_or_default(),
+                        );
+                    }
+                }
+            }
+        }
+        match words {
+            _ if !callees.is_empty() => {}
+            ["_", ..] if !is_common(&name) => self.add(Key::Named(name), caller),
+            [.., qualifier, _] if may_be_generic(qualifier, &name) => {
+                self.add(Key::OfTrait(name), caller)
+            }
+            _ => {}
+        }
+        callees
+    }
+}
+
+impl Program<'_> {
+    /// The type whose function a path names, given where resolving it stopped.
+    fn member_owner(&self, definition: Definition, rest: &[Name]) -> Option<Type> {
+        match (definition, rest) {
+            (Definition::External(path), _) => {
+                let (&name, ty) = path.split_last()?;
+                self.is_extended(ty, name).then(|| {
+                    TypeKind::External {
+                        path: ty.to_vec(),
+                        args: Vec::new(),
+                    }
+                    .into()
+                })
+            }
+            (definition, [_]) => Some(self.defined_type(definition)),
+            _ => None,
+        }
+    }
+}
+
+/// With a common name, as in `Vec::new`, only a short qualifier is taken for a type parameter.
+fn may_be_generic(qualifier: &str, name: &str) -> bool {
+    const LONGEST_USUAL_PARAMETER: usize = 2;
+    qualifier.len() <= LONGEST_USUAL_PARAMETER || is_capitalised(qualifier) && !is_common(name)
+}
+
+/// Functions of the standard library that nearly every body calls.
+fn is_common(name: &str) -> bool {
+    matches!(
+        name,
+        "new"
+            | "default"
+            | "from"
+            | "into"
+            | "try_from"
+            | "try_into"
+            | "from_str"
+            | "parse"
+            | "clone"
+            | "fmt"
+            | "to_string"
+            | "as_str"
+            | "as_ref"
+            | "deref"
+            | "drop"
+            | "eq"
+            | "cmp"
+            | "hash"
+            | "get"
+            | "get_mut"
+            | "insert"
+            | "remove"
+            | "push"
+            | "pop"
+            | "extend"
+            | "clear"
+            | "contains"
+            | "contains_key"
+            | "entry"
+            | "len"
+            | "is_empty"
+            | "iter"
+            | "into_iter"
+            | "next"
+            | "map"
+            | "filter"
+            | "find"
+            | "first"
+            | "last"
+            | "count"
+            | "all"
+            | "any"
+            | "take"
+            | "collect"
+            | "keys"
+            | "values"
+            | "join"
+            | "split"
+            | "replace"
+            | "read"
+            | "write"
+            | "lock"
+            | "send"
+            | "build"
+            | "min"
+            | "max"
+            | "append"
+    )
+}
