@@ -10,6 +10,7 @@ pub mod drivers;
 pub mod engine;
 pub mod finding;
 pub mod ir;
+pub mod isolate;
 pub mod library;
 pub mod model;
 pub mod project;

@@ -211,6 +211,13 @@ fn only_the_last_definition_is_live() {
 }
 
 #[test]
+fn a_trigger_goes_with_its_table() {
+    let text = "CREATE TRIGGER a AFTER INSERT ON t BEGIN DELETE FROM v; END;
+        CREATE TRIGGER b AFTER INSERT ON u BEGIN DELETE FROM w; END; DROP TABLE t";
+    check(text, "`DELETE FROM w`()");
+}
+
+#[test]
 fn a_broken_routine_is_named_and_costs_only_itself() {
     let deep = "BEGIN ".repeat(5_000);
     for body in ["BEGIN IF a THEN NULL; END", "BEGIN END; END IF", &deep] {

@@ -17,6 +17,7 @@ pub use control::MAX_BRANCHES;
 
 use crate::engine::Engine;
 use crate::ir::Body;
+use crate::isolate::isolate;
 use crate::project::Project;
 
 use crate::schema::layout::{self, Role};
@@ -68,7 +69,11 @@ pub fn lower_files(project: &Project) -> (Vec<Routine>, Vec<Skipped>) {
         (
             ((version.is_none(), series, backend), version),
             file.package,
-            scripts::read(project, id),
+            isolate(Span::new(id, 0, 0), || scripts::read(project, id)).unwrap_or_else(|fault| {
+                let mut failed = scripts::FileRoutines::default();
+                failed.own.skipped.push(fault);
+                failed
+            }),
         )
     });
     let mut read: Vec<_> = read.collect();
@@ -93,7 +98,7 @@ pub fn lower_files(project: &Project) -> (Vec<Routine>, Vec<Skipped>) {
                 live.apply(event);
             }
         }
-        live.0
+        live.by_name
             .into_values()
             .flatten()
             .for_each(|(_, lowered)| all.append(lowered));
@@ -118,23 +123,32 @@ impl Lowered {
 
 /// The stored routines that exist at a point in a series of migrations, with their overloads.
 #[derive(Default)]
-struct Live(BTreeMap<Name, Vec<(Identity, Lowered)>>);
+struct Live {
+    by_name: BTreeMap<Name, Vec<(Identity, Lowered)>>,
+    /// The names ever defined on each table or in each schema.
+    by_owner: BTreeMap<Name, Vec<Name>>,
+}
 
 impl Live {
     fn apply(&mut self, event: Event) {
         match event {
             Event::Define(identity, lowered) => {
                 self.remove(identity);
-                self.0
+                if let Some(owner) = identity.owner {
+                    self.by_owner.entry(owner).or_default().push(identity.name);
+                }
+                self.by_name
                     .entry(identity.name)
                     .or_default()
                     .push((identity, lowered));
             }
             Event::Drop(identity) => _ = self.remove(identity),
-            Event::DropOwner(owner) => self.0.retain(|_, overloads| {
-                overloads.retain(|(identity, _)| identity.owner != Some(owner));
-                !overloads.is_empty()
-            }),
+            Event::DropOwner(owner) => {
+                for name in self.by_owner.remove(&owner).unwrap_or_default() {
+                    let overloads = self.by_name.entry(name).or_default();
+                    overloads.retain(|(identity, _)| identity.owner != Some(owner));
+                }
+            }
             Event::Rename(old, name) => {
                 for (identity, mut lowered) in self.remove(old) {
                     lowered.routines.iter_mut().for_each(|it| it.name = name);
@@ -145,7 +159,7 @@ impl Live {
     }
 
     fn remove(&mut self, wanted: Identity) -> Vec<(Identity, Lowered)> {
-        let overloads = self.0.entry(wanted.name).or_default();
+        let overloads = self.by_name.entry(wanted.name).or_default();
         let removed = overloads.extract_if(.., |(identity, _)| {
             identity.is_trigger == wanted.is_trigger
                 && (wanted.arity.is_none() || wanted.arity == identity.arity)

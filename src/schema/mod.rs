@@ -67,7 +67,7 @@ impl Catalog {
         embedded: Vec<EmbeddedDdl>,
     ) -> (Self, Vec<Skipped>) {
         let mut skipped = Vec::new();
-        let sources = sources::gather(project, files, embedded);
+        let sources = sources::gather(project, files, embedded, &mut skipped);
         let databases = databases::build(project, sources, &mut skipped);
         skipped.sort();
         skipped.dedup_by_key(|it| it.span);

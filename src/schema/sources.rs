@@ -13,7 +13,7 @@ use super::layout::{self, Role};
 use super::{EmbeddedDdl, FileDefinitions};
 use crate::engine::Engine;
 use crate::project::Project;
-use crate::source::{FileId, Language, Name, Span};
+use crate::source::{FileId, Language, Name, Skipped, Span};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum SourceKind {
@@ -106,6 +106,7 @@ pub fn gather(
     project: &Project,
     files: FileDefinitions,
     embedded: Vec<EmbeddedDdl>,
+    skipped: &mut Vec<Skipped>,
 ) -> Vec<Source> {
     let mut files = files.scripts;
     let embedded = embedded
@@ -114,6 +115,7 @@ pub fn gather(
     let mut embedded: Vec<_> = embedded.collect();
     let counts = |file: FileId| !project.sources.file(file).is_test;
     let mut scripts = files.iter().chain(embedded.iter().map(|(_, it)| it));
+    skipped.extend(scripts.clone().filter_map(|(_, it)| it.fault.clone()));
     let has_schema = scripts.any(|(file, script)| {
         let mut changes = script.definitions.iter().map(|it| &it.change);
         counts(*file) && changes.any(|change| matches!(change, Change::Create(..)))

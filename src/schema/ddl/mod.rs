@@ -11,7 +11,8 @@ use rustc_hash::FxHashMap;
 use super::engines::Votes;
 use super::{Check, Column, Exclusion, ForeignKey, Key};
 use crate::engine::Engine;
-use crate::source::{Name, Span};
+use crate::isolate::isolate;
+use crate::source::{Name, Skipped, Span};
 use crate::sql::{Cursor, Expr, HOLE, ObjectName, RawStatement, Statements};
 
 #[derive(Clone, Debug)]
@@ -88,6 +89,8 @@ pub enum ColumnChange {
 pub struct Script {
     pub definitions: Vec<Definition>,
     pub votes: Votes,
+    /// A panic that cut the reading short.
+    pub fault: Option<Skipped>,
 }
 
 /// Turns a range of the text that is read into a place in a file.
@@ -95,7 +98,9 @@ type Locate<'a> = &'a dyn Fn(Range<usize>) -> Span;
 
 pub fn read(text: &str, range: Range<usize>, engine: Option<Engine>, locate: Locate) -> Script {
     let mut script = Script::default();
-    Reader::new(text, engine, locate, &mut script).statements(range);
+    let start = locate(range.start..range.start);
+    let read = || Reader::new(text, engine, locate, &mut script).statements(range);
+    script.fault = isolate(start, read).err();
     script
 }
 
