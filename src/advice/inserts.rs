@@ -15,6 +15,7 @@ pub fn unique_constraint(draft: &mut Draft) {
         "upsert-without-key" => return key_for_upsert(draft),
         "multi-unique-upsert" => return insert_then_update(draft, None),
         "insert-ignore" | "unchecked-row-count" => return counted_insert(draft, "already there"),
+        _ if replaces_a_set(draft) => return take_turns(draft),
         _ => {}
     }
     keys::ensure(draft, &draft.problem.key);
@@ -46,6 +47,9 @@ pub fn upsert(draft: &mut Draft) {
         draft.say("Skip only duplicates, so that a bad value is still an error.");
         return add_clause(draft, insert, None, Vec::new());
     }
+    if replaces_a_set(draft) {
+        return take_turns(draft);
+    }
     let key = match keys::ensure(draft, &problem.key) {
         Cover::Key(key) => Some(key),
         Cover::Unnamed => None,
@@ -71,6 +75,26 @@ pub fn upsert(draft: &mut Draft) {
     if let Some(lookup) = lookup {
         read_back(draft, lookup);
     }
+}
+
+/// DELETE, then INSERT, where the deleted key is not one row's: it must not be made unique.
+fn replaces_a_set(draft: &Draft) -> bool {
+    let problem = draft.problem;
+    let is_checked = |part: &Expr| problem.key.iter().any(|each| same(each, part));
+    let mut keys = problem.table.iter().flat_map(|table| &table.keys);
+    let has_wider_key =
+        keys.any(|key| key.parts.iter().any(is_checked) && !key.parts.iter().all(is_checked));
+    let is_batch = |write: &Query| write.many_rows || write.source.is_some();
+    problem.read.is_some_and(|read| read.verb == Verb::Delete)
+        && (has_wider_key || problem.write.is_some_and(is_batch))
+}
+
+fn take_turns(draft: &mut Draft) {
+    draft.say(
+        "This replaces a set of rows. An upsert would stop the errors but could leave a mix of \
+         both sets, so make the requests take turns.",
+    );
+    super::locks::lock_parent_of_set(draft);
 }
 
 fn is_rust(draft: &Draft) -> bool {
@@ -113,6 +137,10 @@ fn changes(draft: &Draft, insert: &Query, namer: &mut Namer) -> Vec<Assignment> 
     let inserted = |name| insert.assignments.iter().find(|each| each.column == name);
     match (problem.read, problem.column.zip(problem.change)) {
         (Some(update), _) if update.verb == Verb::Update => {
+            // Its further conditions would be lost.
+            if update.filter.len() > problem.key.len() + problem.key_filter.len() {
+                return Vec::new();
+            }
             let mut changes = like(update, Verb::Update);
             changes.assignments = update.assignments.clone();
             for each in &mut changes.assignments {
@@ -270,6 +298,10 @@ fn counted_insert(draft: &mut Draft, meaning: &str) {
         return api::duplicate_arm(draft, meaning);
     }
     draft.say("Skip a duplicate with ON CONFLICT DO NOTHING, and test the row count:");
+    insert_or_branch(draft, insert, meaning);
+}
+
+fn insert_or_branch(draft: &mut Draft, insert: Option<Query>, meaning: &str) {
     add_clause(draft, insert, None, Vec::new());
     if draft.problem.library == Library::SeaOrm {
         draft.code(&format!("if rows == 0 {{ /* {meaning} */ }}"));
@@ -284,7 +316,7 @@ fn insert_then_update(draft: &mut Draft, changes: Option<Vec<Assignment>>) {
     let insert = plain_insert(draft, &mut namer);
     draft.say("Insert, and on a duplicate go to the row by the key that you mean.");
     if draft.is_on(Engine::Postgres) || draft.is_on(Engine::Sqlite) {
-        add_clause(draft, insert.clone(), None, Vec::new());
+        insert_or_branch(draft, insert.clone(), "go on to the row");
     } else {
         if let Some(insert) = &insert {
             draft.query(insert);
@@ -356,6 +388,7 @@ fn key_for_upsert(draft: &mut Draft) {
             && key.parts.iter().all(is_targeted)
     });
     let Some(partial) = partial else {
+        draft.say("The upsert needs a unique key to act on.");
         keys::ensure(draft, parts);
         return;
     };

@@ -10,11 +10,7 @@ use crate::sql::{Expr, LockStrength, LockWait, Operator, Ordering, Query, RowLoc
 pub fn lock(draft: &mut Draft) {
     let problem = draft.problem;
     if draft.is_on(Engine::Sqlite) {
-        draft.say(
-            "Read and write in one transaction that takes SQLite's write lock when it begins, so \
-             that a second request waits for the first:",
-        );
-        return api::begin_immediate(draft);
+        return write_lock(draft);
     }
     match (problem.rule, problem.remedy) {
         ("stale-snapshot", _) => refresh_snapshot(draft),
@@ -31,6 +27,22 @@ pub fn lock(draft: &mut Draft) {
     if draft.engine.is_none() {
         draft.say("On SQLite, use BEGIN IMMEDIATE instead.");
     }
+}
+
+pub fn lock_parent_of_set(draft: &mut Draft) {
+    match draft.is_on(Engine::Sqlite) {
+        true => write_lock(draft),
+        false => parent_lock(draft),
+    }
+}
+
+/// SQLite's only lock.
+fn write_lock(draft: &mut Draft) {
+    draft.say(
+        "Read and write in one transaction that takes SQLite's write lock when it begins, so that \
+         a second request waits for the first:",
+    );
+    api::begin_immediate(draft);
 }
 
 pub fn row_lock(strength: LockStrength) -> RowLock {
@@ -144,7 +156,7 @@ fn parent_lock(draft: &mut Draft) {
         return lock_comes_first(draft);
     };
     draft.say(format!(
-        "Lock the `{}` row FOR UPDATE, then check and write in the same transaction. Every \
+        "Lock the `{}` row FOR UPDATE, then do the rest in the same transaction. Every \
          writer of these rows must do so.",
         parent.name
     ));

@@ -4,7 +4,7 @@
 use heck::ToUpperCamelCase;
 
 use super::names::rust_name;
-use super::values::column_name;
+use super::values::{column_name, mentions};
 use crate::engine::Engine;
 use crate::library::Library;
 use crate::source::Name;
@@ -15,6 +15,10 @@ use crate::sql::{
 
 /// One Rust statement. That of a write binds `rows` (Diesel) or `result` (SeaORM).
 pub fn statement(library: Library, engine: Option<Engine>, query: &Query) -> Option<String> {
+    // The user has a plain insert already, and needs its error, which `?` would pass on.
+    if query.verb == Verb::Insert && query.conflict.is_none() && query.outputs.is_empty() {
+        return None;
+    }
     let builder = Builder {
         is_diesel: library != Library::SeaOrm,
         module: rust_name(&query.table?),
@@ -60,6 +64,10 @@ impl Builder {
         self.clauses(query, &mut calls)?;
         match query.verb {
             Verb::Select => {
+                if is_only_a_lock(query) {
+                    calls.push("execute(conn)".to_owned());
+                    return Some(("locked", calls));
+                }
                 calls.push("load::<Row>(conn)".to_owned());
                 return Some(("found", calls));
             }
@@ -282,6 +290,15 @@ impl Builder {
             (_, false) => format!("Expr::value({})", plain_value(value)?),
         })
     }
+}
+
+/// A locking SELECT of nothing but what it picks by, whose rows are of no use.
+fn is_only_a_lock(query: &Query) -> bool {
+    let is_known = |expr: &Expr| match expr {
+        Expr::Column { name, .. } => query.filter.iter().any(|test| mentions(test, *name)),
+        other => matches!(other, Expr::Literal(_)),
+    };
+    query.lock.is_some() && query.limit.is_none() && query.outputs.iter().all(|o| is_known(&o.expr))
 }
 
 /// `DO NOTHING`, or MySQL's spelling of it.
