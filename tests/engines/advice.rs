@@ -42,6 +42,7 @@ fn follow(cure: &Cure, engine: Engine) -> Result<(), String> {
     let fixed = apply(cure, &racy, fix).map_err(with_fix)?;
     migrate(&mut stage, &racy, &fixed, fix).map_err(with_fix)?;
 
+    stage.reconnect();
     let after = stage.explore(&fixed);
     if after.outcome != Outcome::Clean || after.fewest_wins == 0 {
         return Err(with_fix(format!("once fixed, {}", after.evidence)));

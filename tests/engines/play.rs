@@ -40,7 +40,7 @@ pub struct Stage {
     observer: Connection,
     requests: [Connection; 2],
     pooled: Mutex<Connection>,
-    _database: Database,
+    database: Database,
 }
 
 impl Stage {
@@ -52,12 +52,17 @@ impl Stage {
             observer,
             requests: [database.connect(), database.connect()],
             pooled: Mutex::new(database.connect()),
-            _database: database,
+            database,
         }
     }
 
     pub fn connection(&mut self) -> &mut Connection {
         &mut self.observer
+    }
+
+    /// As after a deploy. A SQLite connection prepares statements by the schema that it last saw.
+    pub fn reconnect(&mut self) {
+        self.requests = [self.database.connect(), self.database.connect()];
     }
 
     /// Plays every schedule.
