@@ -1,9 +1,16 @@
 //! Runs the stages in order, from a project's files to findings. Does no I/O.
 
+use std::collections::BTreeSet;
+
+use crate::drivers::{Drivers, VOCABULARY};
 use crate::finding::{Coverage, Finding};
+use crate::judge::{Access, World};
 use crate::project::Project;
-use crate::schema::Catalog;
+use crate::rust::Program;
+use crate::schema::{Catalog, FileDefinitions};
 use crate::source::{Skipped, Span};
+use crate::sql::ConflictForm;
+use crate::{flow, routines, rules};
 
 #[derive(Debug, Default)]
 pub struct Options {
@@ -45,6 +52,108 @@ pub struct Entry {
     pub details: Vec<String>,
 }
 
-pub fn run(_project: &Project, _options: &Options) -> Analysis {
-    Analysis::default()
+pub fn run(project: &Project, options: &Options) -> Analysis {
+    let drivers = Drivers::new(project);
+    let read_sql = || {
+        (
+            routines::lower_files(project),
+            FileDefinitions::read(project),
+        )
+    };
+    let (program, ((routines, mut skipped), definitions)) =
+        rayon::join(|| Program::index(project, &VOCABULARY), read_sql);
+    let explained = options.explain.and_then(|line| {
+        program.function_at(Span {
+            start: line.end.saturating_sub(1),
+            ..line
+        })
+    });
+    let mut flow = flow::analyse(
+        project,
+        &program,
+        &drivers,
+        &routines,
+        options.exhaustive,
+        explained,
+    );
+    let (catalog, unread) =
+        Catalog::replay(project, definitions, std::mem::take(&mut flow.definitions));
+    let world = World::new(project, &program, &drivers, &routines, &flow, &catalog);
+    let findings = rules::run(&world, &options.rules);
+    let explanation = options
+        .explain
+        .and_then(|line| rules::explain(&world, line));
+    let coverage = coverage(&world);
+    let not_understood = flow.queries.iter().filter_map(|(span, reason)| {
+        Some(Skipped {
+            span: *span,
+            reason: reason.clone()?,
+            is_internal: false,
+        })
+    });
+    skipped.extend(
+        not_understood
+            .chain(unread)
+            .chain(program.skipped())
+            .chain(flow.skipped.iter().cloned()),
+    );
+    skipped.sort();
+    skipped.dedup_by_key(|one| (one.span, one.is_internal));
+    // The process ends soon, and freeing the many small values would take longer than the report.
+    drop(world);
+    std::mem::forget(flow);
+    std::mem::forget(program);
+    Analysis {
+        findings,
+        coverage,
+        skipped,
+        catalog,
+        explanation,
+    }
+}
+
+fn coverage(world: &World) -> Coverage {
+    let databases = &world.catalog.databases;
+    let own = || {
+        world
+            .flow
+            .events
+            .iter()
+            .filter(|event| event.trail.len() == 1 && event.query().is_some())
+    };
+    let is_unchecked = |write: &Access| {
+        let is_upsert = write.query.conflict.as_ref().is_some_and(|conflict| {
+            matches!(
+                conflict.form,
+                ConflictForm::OnDuplicateKey | ConflictForm::Replace
+            )
+        });
+        is_upsert && !write.keys_known()
+    };
+    let engines: BTreeSet<_> = match databases
+        .iter()
+        .filter_map(|database| database.engine)
+        .collect::<BTreeSet<_>>()
+    {
+        declared if declared.is_empty() => own().filter_map(|event| world.engine(event)).collect(),
+        declared => declared,
+    };
+    Coverage {
+        files: world.project.sources.files.len(),
+        queries: world.flow.queries.len(),
+        queries_understood: world
+            .flow
+            .queries
+            .values()
+            .filter(|problem| problem.is_none())
+            .count(),
+        tables: databases.iter().map(|database| database.tables.len()).sum(),
+        engines: engines.into_iter().collect(),
+        unchecked_upserts: own()
+            .filter_map(|event| Access::writing(world, event))
+            .filter(is_unchecked)
+            .count(),
+        unmodelled: Drivers::unmodelled_libraries(world.project),
+        truncated_functions: world.flow.truncated_functions,
+    }
 }

@@ -117,6 +117,10 @@ pub trait Context {
     fn set_receiver(&mut self, value: Value);
     /// The collection of the innermost loop; unknown for `loop` and `while`.
     fn current_loop(&self) -> Option<Value>;
+    /// The latest statement that wrote.
+    fn last_write(&self) -> Option<EventId>;
+    /// The lock that an event took.
+    fn locked_place(&self, lock: EventId) -> Value;
     fn session(&self, handle: &Value) -> Session;
     /// Sends SQL, and returns the `Result` that `request.fetch` asks for.
     fn send(&mut self, request: Request) -> Value;

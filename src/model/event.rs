@@ -2,8 +2,7 @@
 
 use std::rc::Rc;
 
-use super::{Change, Dependencies, Facts, Session, Value};
-use crate::engine::Engine;
+use super::{Change, Dependencies, Facts, Sent, Session, Value};
 use crate::source::Span;
 use crate::sql::{Expr, Placeholder, Query, Statement};
 
@@ -51,15 +50,6 @@ pub enum Effect {
     Sleep,
 }
 
-/// A statement that was understood.
-#[derive(Debug)]
-pub struct Sent {
-    pub statement: Statement,
-    /// The engine that its syntax proves.
-    pub engine: Option<Engine>,
-    pub excludes_mariadb: bool,
-}
-
 /// What the code asks the driver for.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Fetch {
@@ -98,6 +88,8 @@ pub struct Event {
     pub awaits: u32,
     /// It runs in a spawned task.
     pub is_detached: bool,
+    /// It is in a future that its loop does not await.
+    pub is_deferred: bool,
 }
 
 #[derive(Debug)]

@@ -40,6 +40,25 @@ impl Value {
         }
     }
 
+    /// The case in which a value holds something, if it is known to be an `Option` or a `Result`.
+    pub fn success_tag(&self) -> Option<Tag> {
+        if let Shape::Cases(cases) = self.shape() {
+            let has = |tags: [Tag; 2]| cases.iter().any(|case| tags.contains(&case.tag));
+            if has([Tag::Ok, Tag::Err]) {
+                return Some(Tag::Ok);
+            }
+            if has([Tag::Some, Tag::None]) {
+                return Some(Tag::Some);
+            }
+        }
+        let ty = self.ty.as_ref()?;
+        if types::is_result(ty) {
+            Some(Tag::Ok)
+        } else {
+            types::is_option(ty).then_some(Tag::Some)
+        }
+    }
+
     pub fn is_true(&self) -> Condition {
         self.is(Tag::Bool(true))
     }

@@ -79,6 +79,18 @@ pub fn of_id(id: TypeId) -> Type {
     })
 }
 
+/// `Result` for `Ok`, and `Option` for `Some`.
+pub fn of_success(tag: Tag) -> Type {
+    named(if tag == Tag::Ok { "Result" } else { "Option" })
+}
+
+pub fn named(name: &str) -> Type {
+    Arc::new(TypeKind::External {
+        path: vec![name.into()],
+        args: Vec::new(),
+    })
+}
+
 /// One pointer less, if it is one.
 pub fn pointee(ty: &Type) -> Option<&Type> {
     match &**ty {

@@ -11,7 +11,7 @@ use super::{
     Builder, Change, Dependencies, Dependency, EventId, Facts, Handle, Origin, Piece, Root, Text,
     types,
 };
-use crate::ir::{ExprId, Literal, Path, Type, TypeKind};
+use crate::ir::{ExprId, Literal, Operator, Path, Type, TypeKind};
 use crate::source::Name;
 
 /// A value with more nodes than this keeps only its dependencies.
@@ -528,6 +528,35 @@ impl Value {
             _ => inner.clone(),
         }
         .or_typed(item_type.as_ref())
+    }
+
+    /// What indexing a collection gives: an item, or a map's value.
+    pub fn entry(&self) -> Value {
+        let element = self.element();
+        match (self.peeled().shape(), element.ty.as_deref()) {
+            (Shape::List(List { is_map: true, .. }), _) => element.field(position_name(1)),
+            (_, Some(TypeKind::Tuple(pair))) if self.ty.as_ref().is_some_and(types::is_map) => {
+                element.clone().untyped().typed(pair.get(1))
+            }
+            _ => element,
+        }
+    }
+
+    pub fn arithmetic(&self, operator: Operator, right: &Value) -> Value {
+        if let (Shape::Text(text), Operator::Add) = (self.shape(), operator) {
+            let mut text = text.clone();
+            text.push_value(right);
+            return text.into();
+        }
+        let (mine, theirs) = match operator {
+            Operator::Add => (Change::Increased, Change::Increased),
+            Operator::Subtract => (Change::Decreased, Change::Scaled),
+            _ => (Change::Scaled, Change::Scaled),
+        };
+        let mut all = Dependencies::default();
+        all.extend(self.dependencies(), mine);
+        all.extend(right.dependencies(), theirs);
+        Self::mixed(all).typed(self.ty.as_ref())
     }
 
     /// The order in which a collection yields its items, and what it ultimately follows.

@@ -1,164 +1,149 @@
 //! One file per rule, over flow facts. Knows nothing of syn, sqlparser or output.
 
-#[derive(Debug)]
+mod draft;
+mod explain;
+mod exposure;
+mod run;
+
+mod aborted_transaction;
+mod cache_stampede;
+mod check_then_create_file;
+mod check_then_insert;
+mod check_then_update;
+mod deprecated_values_function;
+mod do_nothing_returning;
+mod idempotency_gap;
+mod insert_ignore;
+mod io_under_lock;
+mod lock_missing_row;
+mod lock_order;
+mod lock_outside_transaction;
+mod max_plus_one;
+mod multi_unique_upsert;
+mod pool_in_transaction;
+mod process_local_lock;
+mod read_modify_write;
+mod sqlite_deferred_upgrade;
+mod stale_across_await;
+mod stale_insert_id;
+mod stale_snapshot;
+mod unbounded_fan_out;
+mod unbounded_lock_wait;
+mod unchecked_row_count;
+mod unpinned_advisory_lock;
+mod unretried_serializable;
+mod upsert_without_key;
+mod whole_row_save;
+mod write_skew;
+
+pub use explain::explain;
+pub use run::run;
+
+use crate::flow::Trace;
+use crate::judge::{Access, Flaw, Pair, World};
+use crate::model::Event;
+use draft::{Draft, Race};
+
 pub struct Rule {
     pub name: &'static str,
     pub on_by_default: bool,
     /// Its page in `rules/`: `# name`, a blank line, a one-line summary, a blank line, the rest.
     pub page: &'static str,
+    checks: &'static [Check],
+    /// Of the rules that compete, only the first that fits is reported at one place.
+    competes: bool,
+    /// The fault lies in one statement, however many functions reach it.
+    is_once_per_statement: bool,
+}
+
+/// What a rule looks at.
+enum Check {
+    /// A write, in the function where it is written.
+    Statement(for<'a> fn(&World<'a>, &'a Trace, &Access<'a>) -> Option<Draft<'a>>),
+    /// Any event, in every function that it reaches.
+    Event(for<'a> fn(&World<'a>, &'a Trace, &'a Event) -> Option<Draft<'a>>),
+    /// A read and a write that depends on it. Their protection is judged afterwards.
+    Pair(for<'a> fn(&World<'a>, &Pair<'a>) -> Option<Race<'a>>),
+    /// A protection that fails a race which a later rule found.
+    Flaw(for<'a> fn(&World<'a>, &Pair<'a>, &Draft<'a>, Flaw) -> Option<Draft<'a>>),
+    Project(for<'a> fn(&World<'a>) -> Vec<Draft<'a>>),
+}
+
+impl std::fmt::Debug for Rule {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        formatter.write_str(self.name)
+    }
+}
+
+impl Rule {
+    const fn competing(self) -> Self {
+        Self {
+            competes: true,
+            ..self
+        }
+    }
+
+    const fn once_per_statement(self) -> Self {
+        Self {
+            is_once_per_statement: true,
+            ..self
+        }
+    }
+
+    const fn off_by_default(self) -> Self {
+        Self {
+            on_by_default: false,
+            ..self
+        }
+    }
+}
+
+macro_rules! rule {
+    ($name:literal, $module:ident) => {
+        Rule {
+            name: $name,
+            on_by_default: true,
+            page: include_str!(concat!("../../rules/", $name, ".md")),
+            checks: $module::CHECKS,
+            competes: false,
+            is_once_per_statement: false,
+        }
+    };
 }
 
 pub const DECISION_TABLE: &str = include_str!("../../rules/README.md");
 
+/// In order of precedence.
+#[rustfmt::skip]
 pub static ALL: &[Rule] = &[
-    Rule {
-        name: "check-then-insert",
-        on_by_default: true,
-        page: include_str!("../../rules/check-then-insert.md"),
-    },
-    Rule {
-        name: "read-modify-write",
-        on_by_default: true,
-        page: include_str!("../../rules/read-modify-write.md"),
-    },
-    Rule {
-        name: "lock-missing-row",
-        on_by_default: true,
-        page: include_str!("../../rules/lock-missing-row.md"),
-    },
-    Rule {
-        name: "insert-ignore",
-        on_by_default: true,
-        page: include_str!("../../rules/insert-ignore.md"),
-    },
-    Rule {
-        name: "multi-unique-upsert",
-        on_by_default: true,
-        page: include_str!("../../rules/multi-unique-upsert.md"),
-    },
-    Rule {
-        name: "check-then-update",
-        on_by_default: true,
-        page: include_str!("../../rules/check-then-update.md"),
-    },
-    Rule {
-        name: "write-skew",
-        on_by_default: true,
-        page: include_str!("../../rules/write-skew.md"),
-    },
-    Rule {
-        name: "max-plus-one",
-        on_by_default: true,
-        page: include_str!("../../rules/max-plus-one.md"),
-    },
-    Rule {
-        name: "unchecked-row-count",
-        on_by_default: true,
-        page: include_str!("../../rules/unchecked-row-count.md"),
-    },
-    Rule {
-        name: "idempotency-gap",
-        on_by_default: true,
-        page: include_str!("../../rules/idempotency-gap.md"),
-    },
-    Rule {
-        name: "process-local-lock",
-        on_by_default: true,
-        page: include_str!("../../rules/process-local-lock.md"),
-    },
-    Rule {
-        name: "whole-row-save",
-        on_by_default: false,
-        page: include_str!("../../rules/whole-row-save.md"),
-    },
-    Rule {
-        name: "lock-outside-transaction",
-        on_by_default: true,
-        page: include_str!("../../rules/lock-outside-transaction.md"),
-    },
-    Rule {
-        name: "unpinned-advisory-lock",
-        on_by_default: true,
-        page: include_str!("../../rules/unpinned-advisory-lock.md"),
-    },
-    Rule {
-        name: "pool-in-transaction",
-        on_by_default: true,
-        page: include_str!("../../rules/pool-in-transaction.md"),
-    },
-    Rule {
-        name: "stale-snapshot",
-        on_by_default: true,
-        page: include_str!("../../rules/stale-snapshot.md"),
-    },
-    Rule {
-        name: "upsert-without-key",
-        on_by_default: true,
-        page: include_str!("../../rules/upsert-without-key.md"),
-    },
-    Rule {
-        name: "do-nothing-returning",
-        on_by_default: true,
-        page: include_str!("../../rules/do-nothing-returning.md"),
-    },
-    Rule {
-        name: "aborted-transaction",
-        on_by_default: true,
-        page: include_str!("../../rules/aborted-transaction.md"),
-    },
-    Rule {
-        name: "unretried-serializable",
-        on_by_default: true,
-        page: include_str!("../../rules/unretried-serializable.md"),
-    },
-    Rule {
-        name: "sqlite-deferred-upgrade",
-        on_by_default: true,
-        page: include_str!("../../rules/sqlite-deferred-upgrade.md"),
-    },
-    Rule {
-        name: "stale-insert-id",
-        on_by_default: true,
-        page: include_str!("../../rules/stale-insert-id.md"),
-    },
-    Rule {
-        name: "deprecated-values-function",
-        on_by_default: true,
-        page: include_str!("../../rules/deprecated-values-function.md"),
-    },
-    Rule {
-        name: "lock-order",
-        on_by_default: true,
-        page: include_str!("../../rules/lock-order.md"),
-    },
-    Rule {
-        name: "io-under-lock",
-        on_by_default: true,
-        page: include_str!("../../rules/io-under-lock.md"),
-    },
-    Rule {
-        name: "unbounded-lock-wait",
-        on_by_default: false,
-        page: include_str!("../../rules/unbounded-lock-wait.md"),
-    },
-    Rule {
-        name: "stale-across-await",
-        on_by_default: true,
-        page: include_str!("../../rules/stale-across-await.md"),
-    },
-    Rule {
-        name: "check-then-create-file",
-        on_by_default: true,
-        page: include_str!("../../rules/check-then-create-file.md"),
-    },
-    Rule {
-        name: "unbounded-fan-out",
-        on_by_default: true,
-        page: include_str!("../../rules/unbounded-fan-out.md"),
-    },
-    Rule {
-        name: "cache-stampede",
-        on_by_default: true,
-        page: include_str!("../../rules/cache-stampede.md"),
-    },
+    rule!("lock-outside-transaction", lock_outside_transaction).competing().once_per_statement(),
+    rule!("stale-snapshot", stale_snapshot).competing(),
+    rule!("process-local-lock", process_local_lock).competing(),
+    rule!("max-plus-one", max_plus_one).competing(),
+    rule!("lock-missing-row", lock_missing_row).competing(),
+    rule!("idempotency-gap", idempotency_gap).competing().once_per_statement(),
+    rule!("unchecked-row-count", unchecked_row_count).competing().once_per_statement(),
+    rule!("read-modify-write", read_modify_write).competing(),
+    rule!("check-then-insert", check_then_insert).competing(),
+    rule!("check-then-update", check_then_update).competing(),
+    rule!("write-skew", write_skew).competing(),
+    rule!("whole-row-save", whole_row_save).competing().off_by_default(),
+    rule!("upsert-without-key", upsert_without_key).competing(),
+    rule!("insert-ignore", insert_ignore),
+    rule!("multi-unique-upsert", multi_unique_upsert),
+    rule!("unpinned-advisory-lock", unpinned_advisory_lock).once_per_statement(),
+    rule!("pool-in-transaction", pool_in_transaction),
+    rule!("do-nothing-returning", do_nothing_returning).once_per_statement(),
+    rule!("aborted-transaction", aborted_transaction),
+    rule!("unretried-serializable", unretried_serializable).once_per_statement(),
+    rule!("sqlite-deferred-upgrade", sqlite_deferred_upgrade),
+    rule!("stale-insert-id", stale_insert_id).once_per_statement(),
+    rule!("deprecated-values-function", deprecated_values_function),
+    rule!("lock-order", lock_order).once_per_statement(),
+    rule!("io-under-lock", io_under_lock),
+    rule!("unbounded-lock-wait", unbounded_lock_wait).off_by_default().once_per_statement(),
+    rule!("stale-across-await", stale_across_await),
+    rule!("check-then-create-file", check_then_create_file),
+    rule!("unbounded-fan-out", unbounded_fan_out),
+    rule!("cache-stampede", cache_stampede),
 ];

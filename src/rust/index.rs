@@ -113,12 +113,7 @@ impl<'p> Index<'p> {
         let definition = &self.items.macros[definition];
         let arguments = call.arguments.tokens(around.sources);
         let expansion = match call.depth < MAX_EXPANSION_DEPTH {
-            true => expand(
-                definition.rules(around.sources),
-                &arguments,
-                call.depth + 1,
-                budget,
-            ),
+            true => expand(&definition.rules, &arguments, call.depth + 1, budget),
             false => Err(Failure::TooLarge),
         };
         match expansion {

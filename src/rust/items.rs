@@ -2,7 +2,6 @@
 
 use std::borrow::Cow;
 use std::path::PathBuf;
-use std::sync::OnceLock;
 
 use super::lexer::lex;
 use super::token::{Shape, Token};
@@ -192,7 +191,8 @@ pub struct MacroDefinition<'p> {
     pub span: Span,
     pub marks: u32,
     pub body: BodySource<'p>,
-    pub rules: OnceLock<Vec<Token<'p>>>,
+    /// Empty, if they nest too deeply.
+    pub rules: Vec<Token<'p>>,
 }
 
 pub struct MacroCall<'p> {

@@ -2,12 +2,10 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::expand::can_expand;
 use super::files::Files;
-use super::items::{Items, MacroDefinition, WrittenPath};
-use super::token::Token;
+use super::items::{Items, WrittenPath};
 use crate::project::Project;
-use crate::source::{FileId, Name, Sources, Span};
+use crate::source::{FileId, Name, Span};
 
 /// Macros are looked up by name and nearness, since they are needed before modules are complete.
 #[derive(Default)]
@@ -75,20 +73,6 @@ impl MacroTable {
             let components = project.sources.file(span.file).path.iter().zip(folder);
             let shared = components.take_while(|(a, b)| a == b).count();
             (shared, span.file == call.file && span.start <= call.start)
-        })
-    }
-}
-
-impl<'p> MacroDefinition<'p> {
-    /// None, if they nest too deeply.
-    pub fn rules(&self, sources: &'p Sources) -> &[Token<'p>] {
-        self.rules.get_or_init(|| {
-            let rules = self.body.code.tokens(sources);
-            if can_expand(&rules) {
-                rules.into_owned()
-            } else {
-                Vec::new()
-            }
         })
     }
 }

@@ -45,7 +45,7 @@ pub struct Program<'p> {
     pub(super) trait_owners: FxHashMap<OwnerId, TypeId>,
     pub(super) headers: Vec<OnceLock<Header>>,
     pub(super) impls: OnceLock<Impls>,
-    pub(super) callers: OnceLock<Callers<'p>>,
+    pub(super) callers: OnceLock<Callers>,
     skipped: Mutex<Vec<Skipped>>,
 }
 
@@ -202,6 +202,13 @@ impl<'p> Program<'p> {
             "" => name.to_string(),
             owner => format!("{owner}::{name}"),
         }
+    }
+
+    /// Whether a list from the configuration has it, as `name` or as `Type::name`.
+    pub fn is_named_in(&self, id: FunctionId, names: &[String]) -> bool {
+        names
+            .iter()
+            .any(|name| self.function(id).name == *name || self.qualified_name(id) == *name)
     }
 
     /// Parsed on first use, without the body.

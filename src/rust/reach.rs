@@ -10,46 +10,59 @@ use super::{Function, Program};
 use crate::ir::{FunctionId, Type, TypeKind};
 use crate::source::{FileId, Name};
 
+/// A word's hash, which is cheaper than interning it. A collision only makes more functions matter.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Word(u64);
+
+impl Word {
+    fn of(text: &str) -> Self {
+        Self(std::hash::BuildHasher::hash_one(
+            &rustc_hash::FxBuildHasher,
+            text,
+        ))
+    }
+}
+
 /// What a mention tells of its callee. A callee reaches the mentions of every key that fits it.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Key<'p> {
+enum Key {
     Function(FunctionId),
     /// A method on a receiver of unknown type, with its number of arguments.
     Method(Name, u8),
     /// A method with a common name, called in this file.
     InFile(Name, u8, FileId),
     /// A method with a common name, called on a variable, field or getter of this name.
-    OnReceiver(Name, u8, &'p str),
+    OnReceiver(Name, u8, Word),
     /// A trait's function, on a type that is not known.
     OfTrait(Name),
     /// Any function of this name.
     Named(Name),
     /// A constant or a macro.
-    Item(&'p str),
+    Item(Word),
 }
 
 #[derive(Clone, Copy)]
-enum Node<'p> {
+enum Node {
     Function(FunctionId),
-    Item(&'p str),
+    Item(Word),
 }
 
 #[derive(Clone, Copy)]
-struct Caller<'p> {
-    node: Node<'p>,
+struct Caller {
+    node: Node,
     file: FileId,
     handles_futures: bool,
 }
 
 /// The mentions of the whole program, by key. It does not depend on the seeds.
 #[derive(Default)]
-pub struct Callers<'p> {
-    by_key: FxHashMap<Key<'p>, Vec<Caller<'p>>>,
+pub struct Callers {
+    by_key: FxHashMap<Key, Vec<Caller>>,
     used_as_values: FxHashSet<FunctionId>,
     /// By the name of a type: the files that name it, and the fields, variables, getters and
     /// aliases that hold it.
-    files: FxHashMap<&'p str, Vec<FileId>>,
-    holders: FxHashMap<&'p str, FxHashSet<&'p str>>,
+    files: FxHashMap<Word, Vec<FileId>>,
+    holders: FxHashMap<Word, FxHashSet<Name>>,
 }
 
 impl<'p> Program<'p> {
@@ -114,7 +127,7 @@ impl<'p> Program<'p> {
         Some(self.items.scope(site.scope).file)
     }
 
-    fn keys(&self, callers: &Callers<'p>, id: FunctionId) -> Vec<Key<'p>> {
+    fn keys(&self, callers: &Callers, id: FunctionId) -> Vec<Key> {
         let Function {
             name,
             has_self,
@@ -139,7 +152,14 @@ impl<'p> Program<'p> {
         }
         let mut type_names = vec![self.items.owners[owner.0 as usize].name];
         type_names.extend(project_trait.map(|id| self.type_def(id).name.as_str()));
-        let holders_of = |ty: &&'p str| callers.holders.get(ty).into_iter().flatten().copied();
+        let holders_of = |ty: &&'p str| {
+            callers
+                .holders
+                .get(&Word::of(ty))
+                .into_iter()
+                .flatten()
+                .map(Name::as_str)
+        };
         let aliases: Vec<_> = type_names
             .iter()
             .flat_map(holders_of)
@@ -149,17 +169,19 @@ impl<'p> Program<'p> {
             keys.extend(
                 callers
                     .files
-                    .get(ty)
+                    .get(&Word::of(ty))
                     .into_iter()
                     .flatten()
                     .map(|&file| Key::InFile(name, count, file)),
             );
-            keys.extend(holders_of(ty).map(|holder| Key::OnReceiver(name, count, holder)));
+            keys.extend(
+                holders_of(ty).map(|holder| Key::OnReceiver(name, count, Word::of(holder))),
+            );
         }
         keys
     }
 
-    fn callers(&self) -> &Callers<'p> {
+    fn callers(&self) -> &Callers {
         self.callers.get_or_init(|| {
             let names = self
                 .functions()
@@ -178,7 +200,7 @@ impl<'p> Program<'p> {
 
 struct Linker<'a, 'p> {
     program: &'a Program<'p>,
-    callers: Callers<'p>,
+    callers: Callers,
     /// The names that functions have, or are imported under. Most mentions are of none of them.
     names: FxHashMap<&'p str, Name>,
 }
@@ -195,10 +217,18 @@ impl<'p> Linker<'_, 'p> {
             }
         }
         for &(ty, file) in &program.type_words {
-            self.callers.files.entry(ty).or_default().push(file);
+            self.callers
+                .files
+                .entry(Word::of(ty))
+                .or_default()
+                .push(file);
         }
         for &(ty, holder) in &program.items.holders {
-            self.callers.holders.entry(ty).or_default().insert(holder);
+            self.callers
+                .holders
+                .entry(Word::of(ty))
+                .or_default()
+                .insert(holder.into());
         }
         for (id, entry) in (0..).map(FunctionId).zip(&program.functions) {
             if let Some(body) = &entry.source.body {
@@ -208,7 +238,7 @@ impl<'p> Linker<'_, 'p> {
         for (constant, entry) in program.constants().iter().zip(&program.constants) {
             if let Some(body) = &entry.source.body {
                 self.link_body(
-                    Node::Item(constant.name.as_str()),
+                    Node::Item(Word::of(&constant.name)),
                     entry.source.site,
                     body,
                     false,
@@ -217,7 +247,7 @@ impl<'p> Linker<'_, 'p> {
         }
         for definition in &program.items.macros {
             self.link_body(
-                Node::Item(definition.name),
+                Node::Item(Word::of(definition.name)),
                 Site::public(definition.scope),
                 &definition.body,
                 true,
@@ -225,7 +255,7 @@ impl<'p> Linker<'_, 'p> {
         }
     }
 
-    fn link_body(&mut self, node: Node<'p>, site: Site, body: &BodySource<'p>, is_macro: bool) {
+    fn link_body(&mut self, node: Node, site: Site, body: &BodySource<'p>, is_macro: bool) {
         let file = self.program.items.scope(site.scope).file;
         // A macro may do the awaiting for its caller, or leave it to them.
         let is_project_macro =
@@ -240,7 +270,7 @@ impl<'p> Linker<'_, 'p> {
         for (kind, last, words) in body.mentions.iter() {
             match (kind, self.names.get(last)) {
                 (MentionKind::Constant | MentionKind::Macro, _) => {
-                    self.add(Key::Item(last), caller)
+                    self.add(Key::Item(Word::of(last)), caller)
                 }
                 (MentionKind::Method(count), Some(&name)) => {
                     self.link_method(caller, site, name, count, words[0])
@@ -263,7 +293,7 @@ impl<'p> Linker<'_, 'p> {
         }
     }
 
-    fn add(&mut self, key: Key<'p>, caller: Caller<'p>) {
+    fn add(&mut self, key: Key, caller: Caller) {
         self.callers.by_key.entry(key).or_default().push(caller);
     }
 
@@ -273,7 +303,7 @@ impl<'p> Linker<'_, 'p> {
 
     fn link_method(
         &mut self,
-        caller: Caller<'p>,
+        caller: Caller,
         site: Site,
         name: Name,
         count: u8,
@@ -291,14 +321,14 @@ impl<'p> Linker<'_, 'p> {
         self.add(Key::Method(name, count), caller);
         if is_common(&name) {
             self.add(Key::InFile(name, count, caller.file), caller);
-            self.add(Key::OnReceiver(name, count, receiver), caller);
+            self.add(Key::OnReceiver(name, count, Word::of(receiver)), caller);
         }
     }
 
     /// Returns the functions that the path is known to mean.
     fn link_path(
         &mut self,
-        caller: Caller<'p>,
+        caller: Caller,
         site: Site,
         body: &BodySource,
         name: Name,

@@ -144,7 +144,7 @@ impl<'p> Lowerer<'_, 'p> {
         enclosing: Option<&mut Vec<Statement>>,
     ) -> Option<ExprKind> {
         self.last_hygiene = self.last_hygiene.saturating_add(1);
-        let rules = definition.rules(&self.program.project.sources);
+        let rules = &definition.rules;
         let tokens = expand(rules, arguments, self.last_hygiene, &mut self.budget)
             .map_err(|failure: Failure| self.gaps.push((span, failure.reason(definition.name))))
             .ok()?;

@@ -1,7 +1,5 @@
 //! Records functions, types, impls, constants and macro definitions. Looks inside no body.
 
-use std::sync::OnceLock;
-
 use super::{Item, Scanner};
 use crate::rust::attributes::Attributes;
 use crate::rust::items::{
@@ -205,13 +203,19 @@ impl<'t, 'p> Scanner<'t, 'p> {
             item.block
         };
         let (body, marks) = self.body(group.inside(0), &[], None);
+        let rules = body.code.tokens(self.around.sources);
+        let rules = if crate::rust::expand::can_expand(&rules) {
+            rules.into_owned()
+        } else {
+            Vec::new()
+        };
         self.items.macros.push(MacroDefinition {
             name: item.header.get(1).map_or("", Token::word),
             scope: item.site.scope,
             span: item.whole.span(),
             marks,
             body,
-            rules: OnceLock::new(),
+            rules,
         });
     }
 

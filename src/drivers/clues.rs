@@ -1,0 +1,159 @@
+//! Telling from words alone, before any parsing, which functions can matter.
+
+use std::sync::LazyLock;
+
+use rustc_hash::FxHashMap;
+
+use super::{ALL, Drivers, files, network, standard, sync, tasks};
+use crate::project::Project;
+use crate::rust::{Function, Usage, Vocabulary};
+
+// The low bits are one per driver.
+const SQL: u32 = 1 << 12;
+const DDL: u32 = 1 << 13;
+const AWAIT: u32 = 1 << 14;
+const NETWORK: u32 = 1 << 15;
+const BLOCKING_EFFECT: u32 = 1 << 16;
+const RANDOM: u32 = 1 << 17;
+const SHARED_READ: u32 = 1 << 18;
+const SHARED_WRITE: u32 = 1 << 19;
+const FILE_TEST: u32 = 1 << 20;
+const FILE_CREATION: u32 = 1 << 21;
+const FAN_OUT: u32 = 1 << 22;
+const HOLD: u32 = 1 << 23;
+const TASK: u32 = 1 << 24;
+
+pub static VOCABULARY: Vocabulary = Vocabulary {
+    mark_word,
+    mark_text,
+    macro_items: |name, text| {
+        ALL.iter()
+            .flat_map(|driver| driver.macro_items(name, text))
+            .collect()
+    },
+    derived_types: |derive| {
+        ALL.iter()
+            .map(|driver| driver.derived_types(derive))
+            .find(|types| !types.is_empty())
+            .unwrap_or_default()
+    },
+};
+
+static WORDS: LazyLock<FxHashMap<&str, u32>> = LazyLock::new(|| {
+    let of_drivers = ALL
+        .iter()
+        .enumerate()
+        .map(|(index, driver)| (driver.clues().words, 1 << index));
+    let others = [
+        (network::WORDS, NETWORK),
+        (network::BLOCKING_WORDS, BLOCKING_EFFECT),
+        (standard::RANDOM_WORDS, RANDOM),
+        (sync::READ_WORDS, SHARED_READ),
+        (sync::WRITE_WORDS, SHARED_WRITE),
+        (sync::HOLD_WORDS, HOLD),
+        (files::TEST_WORDS, FILE_TEST),
+        (files::CREATION_WORDS, FILE_CREATION),
+        (tasks::FAN_OUT_WORDS, FAN_OUT),
+        (tasks::SPAWN_WORDS, TASK),
+    ];
+    let mut marks = FxHashMap::default();
+    for (words, mark) in of_drivers.chain(others) {
+        words
+            .iter()
+            .for_each(|word| *marks.entry(*word).or_default() |= mark);
+    }
+    marks
+});
+
+fn mark_word(word: &str, usage: Usage) -> u32 {
+    match usage {
+        Usage::Await => AWAIT,
+        _ => WORDS.get(word).copied().unwrap_or(0),
+    }
+}
+
+fn mark_text(text: &str) -> u32 {
+    if holds_ddl(text) {
+        SQL | DDL
+    } else if crate::sql::looks_like_sql(text) {
+        SQL
+    } else {
+        0
+    }
+}
+
+/// Whether a text is SQL that creates, alters or drops a table or an index.
+pub fn holds_ddl(text: &str) -> bool {
+    if text.len() < 12 || !crate::sql::looks_like_sql(text) {
+        return false;
+    }
+    let is_any = |word: &str, options: &[&str]| {
+        options
+            .iter()
+            .any(|option| word.eq_ignore_ascii_case(option))
+    };
+    let mut previous = "";
+    text.split(|c: char| !c.is_ascii_alphabetic() && c != '_')
+        .any(|word| {
+            // An escaped newline leaves its `n` on the next word.
+            let verb = if previous.starts_with('n') {
+                &previous[1..]
+            } else {
+                previous
+            };
+            let is_ddl = is_any(word, &["table", "index", "unique", "view"])
+                && is_any(verb, &["create", "alter", "drop", "rename"]);
+            if !word.is_empty() {
+                previous = word;
+            }
+            is_ddl
+        })
+}
+
+fn awaits(function: &Function) -> bool {
+    function.is_async || function.marks & AWAIT != 0
+}
+
+impl Drivers {
+    pub fn may_query(&self, project: &Project, function: &Function) -> bool {
+        let has_word = |(index, driver): &(usize, &dyn crate::model::Driver)| {
+            function.marks & (1 << index) & (SQL - 1) != 0
+                && (awaits(function) || !driver.clues().is_async)
+        };
+        function.marks & SQL != 0
+            || self
+                .of(project, function.span.file)
+                .active
+                .iter()
+                .any(has_word)
+            || (!project.settings.crud_derives.is_empty() && awaits(function))
+    }
+
+    /// Whether it may call the network, sleep, serve, or return a lock's guard.
+    pub fn may_have_effect(&self, function: &Function) -> bool {
+        function.marks & (BLOCKING_EFFECT | HOLD) != 0
+            || (awaits(function) && function.marks & NETWORK != 0)
+    }
+
+    /// Whether it may hold a race that needs no database.
+    pub fn may_race_locally(&self, function: &Function) -> bool {
+        let has = |marks| function.marks & marks == marks;
+        has(FILE_TEST | FILE_CREATION)
+            || has(AWAIT | SHARED_READ | SHARED_WRITE)
+            || has(FAN_OUT)
+            || has(AWAIT | TASK)
+    }
+
+    pub fn has_ddl(&self, marks: u32) -> bool {
+        marks & DDL != 0
+    }
+
+    pub fn draws_randomness(&self, function: &Function) -> bool {
+        function.marks & RANDOM != 0
+    }
+
+    /// Whether it holds SQL text or draws randomness, and so is worth reading though it is long.
+    pub fn is_telling(&self, function: &Function) -> bool {
+        function.marks & (SQL | RANDOM) != 0
+    }
+}

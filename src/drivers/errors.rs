@@ -1,0 +1,141 @@
+//! How code tells one database error from another.
+
+use crate::ir::{Body, ExprKind, Literal, Pattern, StatementKind};
+
+/// The kinds of database error that a body names.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Recognised {
+    pub duplicate: bool,
+    pub exclusion: bool,
+    /// A serialisation failure, a deadlock, or a busy database.
+    pub retry: bool,
+    pub no_row: bool,
+}
+
+const DUPLICATE_NAMES: &[&str] = &[
+    "uniqueviolation",
+    "isuniqueviolation",
+    "uniqueconstraintviolation",
+    "constraintviolation",
+    "constraint",
+    "constraintname",
+    "sqliteconstraintunique",
+    "sqliteconstraintprimarykey",
+    "erdupentry",
+    "integrityconstraintviolation",
+];
+const DUPLICATE_TEXTS: &[&str] = &[
+    "duplicate key",
+    "duplicate entry",
+    "unique constraint",
+    "unique violation",
+    "constraint failed",
+];
+const RETRY_NAMES: &[&str] = &[
+    "serializationfailure",
+    "trserializationfailure",
+    "trdeadlockdetected",
+    "deadlockdetected",
+    "databasebusy",
+];
+
+impl std::ops::BitOrAssign for Recognised {
+    fn bitor_assign(&mut self, other: Self) {
+        self.duplicate |= other.duplicate;
+        self.exclusion |= other.exclusion;
+        self.retry |= other.retry;
+        self.no_row |= other.no_row;
+    }
+}
+
+/// `key_names` are the constraints whose names, in a literal, single out a duplicate.
+pub fn recognised_errors(body: &Body, key_names: &[&str]) -> Recognised {
+    let mut scan = Scan {
+        found: Recognised::default(),
+        key_names,
+    };
+    for expr in &body.exprs {
+        match &expr.kind {
+            ExprKind::Literal(literal) => scan.literal(*literal),
+            ExprKind::Path(path) => scan.name(&path.name()),
+            ExprKind::Method { name, args, .. } => {
+                scan.name(name);
+                // A single word says enough only as what a message is searched for.
+                if let ("contains", [needle]) = (name.as_str(), &args[..])
+                    && let ExprKind::Literal(Literal::Text(text)) = body[*needle].kind
+                {
+                    let text = text.to_lowercase();
+                    scan.found.duplicate |= ["unique", "duplicate", "already exists"]
+                        .iter()
+                        .any(|word| text.contains(word));
+                }
+            }
+            ExprKind::Matches(_, pattern) => scan.pattern(pattern),
+            ExprKind::Match(_, arms) => arms.iter().for_each(|arm| scan.pattern(&arm.pattern)),
+            ExprKind::Block { statements, .. } => {
+                for statement in statements {
+                    if let StatementKind::Let { pattern, .. } = &statement.kind {
+                        scan.pattern(pattern);
+                    }
+                }
+            }
+            _ => {}
+        }
+    }
+    scan.found
+}
+
+struct Scan<'a> {
+    found: Recognised,
+    key_names: &'a [&'a str],
+}
+
+impl Scan<'_> {
+    fn name(&mut self, name: &str) {
+        let name = name.replace('_', "").to_lowercase();
+        self.found.duplicate |= DUPLICATE_NAMES.contains(&name.as_str());
+        self.found.exclusion |=
+            name.ends_with("exclusionviolation") || name.starts_with("constraint");
+        self.found.retry |= RETRY_NAMES.contains(&name.as_str());
+        self.found.no_row |=
+            ["rownotfound", "queryreturnednorows", "recordnotinserted"].contains(&name.as_str());
+    }
+
+    fn code(&mut self, code: &str) {
+        self.found.duplicate |= ["23505", "23000", "1062", "2067", "1555"].contains(&code);
+        self.found.exclusion |= code == "23P01";
+        self.found.retry |= ["40001", "40P01", "1213"].contains(&code);
+    }
+
+    fn literal(&mut self, literal: Literal) {
+        match literal {
+            Literal::Int(number) => self.code(&number.to_string()),
+            Literal::Text(text) if text.len() < 200 && !crate::sql::looks_like_sql(&text) => {
+                self.code(&text);
+                let text = text.to_lowercase();
+                self.found.duplicate |= DUPLICATE_TEXTS
+                    .iter()
+                    .chain(self.key_names)
+                    .any(|phrase| text.contains(phrase));
+                self.found.retry |=
+                    text.contains("could not serialize") || text.contains("deadlock");
+            }
+            _ => {}
+        }
+    }
+
+    fn pattern(&mut self, pattern: &Pattern) {
+        match pattern {
+            Pattern::Literal(literal) => self.literal(*literal),
+            Pattern::Constructor(path, fields) => {
+                self.name(&path.name());
+                fields.iter().for_each(|(_, field)| self.pattern(field));
+            }
+            Pattern::Bind(_, Some(inner)) | Pattern::Typed(inner, _) => self.pattern(inner),
+            Pattern::Tuple(items) | Pattern::Or(items) => {
+                items.iter().for_each(|item| self.pattern(item))
+            }
+            _ => {}
+        }
+    }
+}

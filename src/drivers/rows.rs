@@ -1,0 +1,81 @@
+//! Taking apart what a statement returned: its rows, its columns and its count.
+
+use crate::library::Library;
+use crate::model::{Action, Call, Context, Driver, Root, Shape, Tag, Value, position_name, types};
+use crate::source::Name;
+
+pub struct Rows;
+
+impl Driver for Rows {
+    fn call(&self, cx: &mut dyn Context, call: &Call) -> Option<Value> {
+        let receiver = call.receiver()?;
+        let root = || receiver.as_origin().map(|origin| origin.root);
+        match (call.name, call.args) {
+            (
+                "get" | "try_get" | "get_ref" | "get_unwrap" | "get_ref_unwrap" | "get_value"
+                | "get_opt" | "take" | "try_get_by" | "try_get_by_index" | "try_get_unchecked"
+                | "get_unchecked",
+                [.., column],
+            ) => {
+                let is_row = matches!(root(), Some(Root::Row(_)))
+                    || receiver
+                        .ty
+                        .as_ref()
+                        .and_then(types::name)
+                        .is_some_and(|name| name.ends_with("Row") || name == "QueryResult");
+                let name = match column.as_constant()? {
+                    Tag::Text(name) if matches!(receiver.shape(), Shape::Exact(_)) => name,
+                    Tag::Int(index) if is_row => position_name(index.try_into().ok()?),
+                    _ => return None,
+                };
+                // `FromRow` impls and mappers name the column's type last.
+                Some(
+                    receiver.field(name).typed(
+                        call.type_args
+                            .iter()
+                            .rfind(|ty| types::project_id(ty).is_some()),
+                    ),
+                )
+            }
+            ("optional", []) => {
+                let found = receiver.is(Tag::Ok);
+                let absent = found
+                    .if_false
+                    .as_ref()
+                    .map(|facts| facts.retained(|fact| fact.failure().is_none()));
+                let found = crate::model::Condition {
+                    if_false: absent,
+                    ..found
+                };
+                Some(
+                    found
+                        .into_option(receiver.payload(Tag::Ok))
+                        .wrapped(Tag::Ok),
+                )
+            }
+            (
+                "rows_affected" | "affected_rows" | "changes" | "last_insert_id"
+                | "last_insert_rowid",
+                [],
+            ) => {
+                let is_id = call.name.starts_with("last");
+                match root() {
+                    Some(Root::Count(id)) if is_id => {
+                        Some(Value::from(Root::Row(id)).field(Name::from("id")))
+                    }
+                    Some(Root::Count(_)) => Some(receiver.clone()),
+                    _ if cx.session(receiver).kind.library == Library::Unknown => None,
+                    _ if is_id => {
+                        let write = cx.last_write();
+                        cx.emit(Action::LastInsertId, Some(receiver), Vec::new());
+                        Some(write.map_or_else(Value::unknown, |id| {
+                            Value::from(Root::Row(id)).field(Name::from("id"))
+                        }))
+                    }
+                    _ => cx.last_write().map(|id| Root::Count(id).into()),
+                }
+            }
+            _ => None,
+        }
+    }
+}

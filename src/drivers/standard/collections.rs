@@ -1,0 +1,263 @@
+//! Vectors, sets, maps, iterators and streams: an element, an order, and what they follow.
+
+use crate::model::{
+    Call, Change, Condition, Context, Dependencies, Driver, LENGTH, List, Order, Shape, Tag, Value,
+    position_name, types,
+};
+
+pub struct Collections;
+
+/// A list with more items than this keeps one that stands for all.
+const MAX_ITEMS: usize = 40;
+
+fn is_collection(value: &Value) -> bool {
+    matches!(value.shape(), Shape::List(_))
+        || value.ty.as_ref().is_some_and(|ty| {
+            !types::is_option(ty) && !types::is_result(ty) && types::item(ty).is_some()
+        })
+}
+
+fn as_list(value: &Value) -> List {
+    match value.peeled().shape() {
+        Shape::List(list) => List {
+            order: value.ordering().0,
+            ..list.clone()
+        },
+        _ => List {
+            items: vec![value.element()],
+            is_map: value.ty.as_ref().is_some_and(types::is_map),
+            order: value.ordering().0,
+            follows: Some(value.clone()),
+        },
+    }
+}
+
+/// A list of `item`, one for each of `source`.
+fn like(source: &Value, item: Value) -> Value {
+    let list = as_list(source);
+    let follows = list
+        .follows
+        .or_else(|| (list.items.len() != 1).then(Value::unknown));
+    Value::new(Shape::List(List {
+        items: vec![item],
+        is_map: false,
+        follows,
+        ..list
+    }))
+}
+
+/// A part of `source` whose size the code has bounded.
+fn bounded(source: &Value) -> Value {
+    Value::new(Shape::List(List {
+        follows: Some(Value::unknown()),
+        ..as_list(source)
+    }))
+}
+
+fn greatest(value: &Value) -> Value {
+    let mut all = Dependencies::default();
+    all.extend_through(value.dependencies(), Change::Carried, true);
+    Value::mixed(all).typed(value.ty.as_ref())
+}
+
+impl Driver for Collections {
+    fn call(&self, cx: &mut dyn Context, call: &Call) -> Option<Value> {
+        let Some(receiver) = call.receiver() else {
+            return constructor(call);
+        };
+        if let Some(changed) = mutation(cx, receiver, call) {
+            cx.set_receiver(changed.clone());
+            let is_entry = matches!(call.name, "entry" | "remove" | "pop" | "pop_front");
+            return Some(if is_entry {
+                receiver.is_empty().negated().into_option(receiver.entry())
+            } else {
+                Value::unknown()
+            });
+        }
+        adaptor(cx, receiver, call).or_else(|| consumer(cx, receiver, call))
+    }
+}
+
+fn constructor(call: &Call) -> Option<Value> {
+    let name = call.qualifier();
+    if (name, call.name) == ("stream", "iter") {
+        return Some(Value::new(Shape::List(as_list(call.args.first()?))));
+    }
+    if !(name.starts_with("Vec") || name.ends_with("Map") || name.ends_with("Set")) {
+        return None;
+    }
+    let list = match call.name {
+        "new" | "default" | "with_capacity" => List::default(),
+        "from" | "from_iter" => as_list(call.args.first()?),
+        _ => return None,
+    };
+    Some(collected(list, name))
+}
+
+fn collected(list: List, type_name: &str) -> Value {
+    let order = Some(types::order_of_collection(type_name))
+        .filter(|order| *order != Order::Given)
+        .unwrap_or(list.order);
+    Value::new(Shape::List(List {
+        order,
+        is_map: type_name.ends_with("Map"),
+        ..list
+    }))
+}
+
+/// The receiver after a method that changes it.
+fn mutation(cx: &mut dyn Context, receiver: &Value, call: &Call) -> Option<Value> {
+    let added = match (call.name, call.args) {
+        (name, _) if name.starts_with("sort") && !name.starts_with("sorted") => {
+            return Some(Value::new(Shape::List(List {
+                order: Order::Sorted,
+                ..as_list(receiver)
+            })));
+        }
+        ("push" | "push_back" | "insert", [item]) => Some(item.clone()),
+        ("insert", [key, value]) => Some(Value::tuple([key.clone(), value.clone()])),
+        ("entry", [key]) => Some(Value::tuple([key.clone(), Value::unknown()])),
+        ("extend" | "append" | "extend_from_slice", [items]) => Some(items.element()),
+        ("remove" | "retain" | "pop" | "pop_front" | "clear" | "dedup", _) => None,
+        _ => return None,
+    };
+    let Shape::List(list) = receiver.shape() else {
+        // What a column holds is now a changed copy of it. Anything else must stay recognisable.
+        let is_data = !call.is_awaited
+            && matches!(receiver.peeled().shape(), Shape::Exact(_) | Shape::Mixed(_));
+        let changed = Value::derived(std::iter::once(receiver).chain(&added), Change::Merged);
+        return is_data.then(|| changed.typed(receiver.ty.as_ref()));
+    };
+    let mut list = list.clone();
+    if list.items.len() >= MAX_ITEMS {
+        list.items = vec![receiver.element()];
+    }
+    if added.is_some() && list.follows.is_none() {
+        let extended = call
+            .args
+            .first()
+            .filter(|_| call.name.starts_with("extend") || call.name == "append");
+        list.follows = extended.cloned().or_else(|| cx.current_loop());
+    }
+    list.items.extend(added);
+    Some(Value::new(Shape::List(list)))
+}
+
+/// Methods that give another collection or iterator.
+fn adaptor(cx: &mut dyn Context, receiver: &Value, call: &Call) -> Option<Value> {
+    let same = || Value::new(Shape::List(as_list(receiver)));
+    let mut each =
+        |function: &Value| cx.apply_for_each(receiver, function, vec![receiver.element()]);
+    Some(match (call.name, call.args) {
+        ("iter" | "into_iter" | "iter_mut" | "par_iter" | "into_par_iter", []) | ("drain", _) => {
+            same()
+        }
+        ("map" | "then" | "map_ok" | "and_then" | "mapped", [function])
+            if function.is_callable() || function.as_constant().is_some() =>
+        {
+            if is_collection(receiver.peeled()) || is_collection(receiver) {
+                like(receiver, each(function))
+            } else {
+                // An `Option` or a `Result` that was left implicit.
+                cx.apply(function, vec![receiver.clone().untyped()])
+            }
+        }
+        _ if !is_collection(receiver) => return None,
+        ("filter_map" | "try_filter_map" | "map_while", [function]) => {
+            like(receiver, each(function).payload(Tag::Some))
+        }
+        ("flat_map", [function]) => like(receiver, each(function).element()),
+        ("flatten", []) => like(receiver, receiver.element().element()),
+        ("filter" | "inspect" | "take_while" | "skip_while", [function]) => {
+            each(function);
+            same()
+        }
+        ("for_each" | "try_for_each", [function])
+        | ("for_each_concurrent" | "try_for_each_concurrent", [_, function]) => each(function),
+        ("keys" | "into_keys", []) => like(receiver, receiver.element().field(position_name(0))),
+        ("values" | "into_values" | "values_mut", []) => like(receiver, receiver.entry()),
+        ("enumerate", []) => like(
+            receiver,
+            Value::tuple([Value::unknown(), receiver.element()]),
+        ),
+        ("zip", [other]) => like(
+            receiver,
+            Value::tuple([receiver.element(), other.element()]),
+        ),
+        ("chain", [other]) => like(
+            receiver,
+            Value::list(vec![receiver.element(), other.element()]).element(),
+        ),
+        ("take", [_]) => bounded(receiver),
+        ("chunks" | "chunks_exact" | "chunked" | "windows", _) => like(receiver, bounded(receiver)),
+        (name, _) if name.starts_with("sorted") => Value::new(Shape::List(List {
+            order: Order::Sorted,
+            ..as_list(receiver)
+        })),
+        ("collect" | "try_collect" | "collect_vec", []) => {
+            let ty = call.type_args.first();
+            collected(
+                as_list(receiver),
+                ty.and_then(|ty| types::name(types::innermost(ty)))
+                    .unwrap_or_default(),
+            )
+        }
+        (
+            "rev" | "skip" | "peekable" | "unique" | "buffered" | "buffer_unordered" | "as_slice",
+            _,
+        ) => same(),
+        _ => return None,
+    })
+}
+
+/// Methods that give one value.
+fn consumer(cx: &mut dyn Context, receiver: &Value, call: &Call) -> Option<Value> {
+    let has_items = || receiver.is_empty().negated();
+    let mut holds = |test: &Value| {
+        cx.apply_for_each(receiver, test, vec![receiver.element()])
+            .is_true()
+    };
+    Some(match (call.name, call.args) {
+        ("len", []) => receiver.field(*LENGTH),
+        ("is_empty", []) => receiver.is_empty().into_bool(),
+        ("contains" | "contains_key", [item]) if is_collection(receiver) => {
+            let element = if as_list(receiver).is_map {
+                receiver.element().field(position_name(0))
+            } else {
+                receiver.element()
+            };
+            has_items()
+                .and(element.equals(item).or(Condition::unknown()))
+                .into_bool()
+        }
+        ("next" | "try_next" | "first", []) if !is_collection(receiver) => {
+            receiver.as_origin()?;
+            receiver.clone()
+        }
+        _ if !is_collection(receiver) => return None,
+        ("count", []) => receiver.field(*LENGTH),
+        ("next" | "try_next", []) if call.is_awaited => {
+            has_items().into_option(receiver.element()).wrapped(Tag::Ok)
+        }
+        ("next" | "first" | "peek" | "front", []) | ("nth", [_]) => {
+            has_items().into_option(receiver.element())
+        }
+        ("get" | "get_mut", [_]) => has_items()
+            .and(Condition::unknown())
+            .into_option(receiver.entry()),
+        ("last" | "max", []) => has_items().into_option(greatest(&receiver.element())),
+        ("min", []) | ("max_by" | "max_by_key" | "min_by" | "min_by_key", [_]) => {
+            has_items().into_option(receiver.element())
+        }
+        ("any", [test]) => has_items().and(holds(test)).into_bool(),
+        ("all", [test]) => has_items().and(holds(test).negated()).negated().into_bool(),
+        ("find", [test]) => has_items().and(holds(test)).into_option(receiver.element()),
+        ("position", [test]) => has_items().and(holds(test)).into_option(Value::unknown()),
+        ("find_map", [function]) => cx.apply_for_each(receiver, function, vec![receiver.element()]),
+        ("sum", []) => Value::derived([&receiver.element()], Change::Scaled),
+        ("fold" | "try_fold", [start, function]) => {
+            cx.apply_for_each(receiver, function, vec![start.clone(), receiver.element()])
+        }
+        _ => return None,
+    })
+}

@@ -1,0 +1,127 @@
+//! Conversions, arithmetic, comparisons, clocks and randomness.
+
+use crate::ir::{Operator, Target};
+use crate::model::{Call, Change, Context, Driver, Root, Tag, Value};
+
+pub struct Scalars;
+
+pub const RANDOM_WORDS: &[&str] = &[
+    "new_v4",
+    "now_v7",
+    "new_v7",
+    "thread_rng",
+    "rng",
+    "random",
+    "random_range",
+    "gen",
+    "gen_range",
+    "fill_bytes",
+    "sample_iter",
+    "sample_string",
+    "nanoid",
+    "getrandom",
+    "from_entropy",
+    "from_os_rng",
+    "next_u64",
+    "cuid2",
+    "create_id",
+    "from_datetime_with_source",
+];
+
+impl Driver for Scalars {
+    fn call(&self, _cx: &mut dyn Context, call: &Call) -> Option<Value> {
+        if RANDOM_WORDS.contains(&call.name) || (call.qualifier(), call.name) == ("Ulid", "new") {
+            return Some(Root::Fresh(call.span).into());
+        }
+        match call.receiver() {
+            Some(receiver) => method(receiver, call),
+            None => function(call),
+        }
+    }
+}
+
+fn function(call: &Call) -> Option<Value> {
+    let own_type = call.path().and_then(|path| match &path.target {
+        Target::Member(ty) => Some(ty),
+        _ => None,
+    });
+    Some(match (call.qualifier(), call.name, call.args) {
+        (_, "now" | "now_utc" | "now_local", []) => Root::Clock.into(),
+        (_, "default", []) => Value::constant(Tag::Default).typed(own_type),
+        ("Box" | "Arc" | "Rc" | "Pin", "new" | "pin" | "clone", [value])
+        | ("Lazy" | "LazyLock" | "Data", "new", [value])
+        | ("mem", "take", [value])
+        | (_, "pin" | "Borrowed" | "Owned" | "params_from_iter" | "ready", [value]) => {
+            value.clone()
+        }
+        (_, "from" | "try_from" | "into" | "to_string" | "to_owned", [value]) => {
+            value.clone().untyped().typed(own_type)
+        }
+        ("serde_json", "from_str" | "from_value" | "from_slice", [text]) => {
+            text.clone().untyped().typed(call.type_args.first())
+        }
+        ("cmp", "max" | "min", [left, right]) => extreme(left, right),
+        _ => return None,
+    })
+}
+
+fn method(receiver: &Value, call: &Call) -> Option<Value> {
+    let operation = call.name.rsplit('_').next().filter(|_| {
+        ["checked_", "saturating_", "wrapping_"]
+            .iter()
+            .any(|prefix| call.name.starts_with(prefix))
+    });
+    Some(match (call.name, call.args) {
+        (
+            "clone" | "cloned" | "copied" | "to_owned" | "to_vec" | "as_ref" | "as_mut"
+            | "as_deref" | "as_deref_mut" | "borrow" | "borrow_mut" | "deref" | "deref_mut"
+            | "into_owned" | "get_ref" | "take" | "boxed" | "scope_boxed" | "in_current_span"
+            | "fuse" | "into_future" | "by_ref",
+            [],
+        )
+        | ("instrument" | "inspect", [_]) => receiver.clone(),
+        ("into_inner", []) => receiver
+            .clone()
+            .untyped()
+            .typed(receiver.ty.as_ref().and_then(crate::model::types::content)),
+        // The source's type stays, so that a later annotation can pick the conversion.
+        ("into" | "try_into", []) => receiver.clone(),
+        ("to_string" | "as_str" | "as_bytes" | "as_slice" | "parse", []) => {
+            receiver.clone().untyped().typed(call.type_args.first())
+        }
+        (name, [other])
+            if name.contains("add")
+                && (operation.is_some() || name == "add")
+                && !is_collection_like(receiver) =>
+        {
+            receiver.arithmetic(Operator::Add, other)
+        }
+        (name, [other]) if name.contains("sub") && (operation.is_some() || name == "sub") => {
+            receiver.arithmetic(Operator::Subtract, other)
+        }
+        (_, [other]) if operation.is_some() => receiver.arithmetic(Operator::Arithmetic, other),
+        ("max" | "min", [other]) => extreme(receiver, other),
+        ("eq", [other]) => receiver.equals(other).into_bool(),
+        ("ne", [other]) => receiver.equals(other).negated().into_bool(),
+        ("lt", [other]) => receiver.less_than(other).into_bool(),
+        ("gt", [other]) => other.less_than(receiver).into_bool(),
+        _ => return None,
+    })
+}
+
+fn is_collection_like(value: &Value) -> bool {
+    value.as_builder().is_some() || value.items().is_some()
+}
+
+/// Clamping by a constant changes nothing that matters; keeping the better of two values does.
+fn extreme(left: &Value, right: &Value) -> Value {
+    let is_clamp = left.as_constant().is_some() || right.as_constant().is_some();
+    Value::derived(
+        [left, right],
+        if is_clamp {
+            Change::Carried
+        } else {
+            Change::Merged
+        },
+    )
+}

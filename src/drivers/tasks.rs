@@ -1,0 +1,79 @@
+//! Futures and tasks: what runs a closure, what runs many at once, and what a request supplies.
+
+use crate::ir::Type;
+use crate::model::{Action, Call, Context, Driver, Tag, Value, types};
+
+pub struct Tasks;
+
+pub const FAN_OUT_WORDS: &[&str] = &[
+    "join_all",
+    "try_join_all",
+    "FuturesUnordered",
+    "FuturesOrdered",
+    "JoinSet",
+];
+pub const SPAWN_WORDS: &[&str] = &["spawn", "spawn_local"];
+
+/// Whether a call of this name runs its argument as a task of its own.
+pub fn spawns(name: &str) -> bool {
+    SPAWN_WORDS.contains(&name)
+}
+
+/// Whether a parameter of this type is taken from an HTTP request.
+pub fn is_extractor(ty: &Type) -> bool {
+    types::external(ty).is_some_and(|(name, args)| {
+        matches!(name, "HttpRequest" | "Multipart" | "HeaderMap")
+            || (!args.is_empty()
+                && matches!(name, "Json" | "Form" | "Query" | "Path" | "State" | "Data"))
+    })
+}
+
+impl Driver for Tasks {
+    fn call(&self, cx: &mut dyn Context, call: &Call) -> Option<Value> {
+        let mut run = |work: &Value| {
+            if work.is_callable() {
+                cx.apply(work, Vec::new())
+            } else {
+                work.clone()
+            }
+        };
+        match (call.receiver(), call.name, call.args) {
+            (_, "spawn_blocking" | "block" | "spawn" | "spawn_local", [work])
+            | (None, "timeout", [_, work]) => Some(run(work).wrapped(Tag::Ok)),
+            (_, "block_in_place" | "block_on", [work]) => Some(run(work)),
+            (None, "join_all" | "try_join_all", [futures]) => Some(fan_out(cx, futures)),
+            (None, "from_iter", [futures]) if call.qualifier().starts_with("Futures") => {
+                Some(fan_out(cx, futures))
+            }
+            (Some(futures), "collect", [])
+                if call
+                    .type_args
+                    .first()
+                    .and_then(types::name)
+                    .is_some_and(|name| name.starts_with("Futures")) =>
+            {
+                Some(fan_out(cx, futures))
+            }
+            (None, "new", []) if call.qualifier().starts_with("Futures") => {
+                Some(Value::list(Vec::new()).typed(Some(&types::named("FuturesUnordered"))))
+            }
+            (Some(futures), "push" | "push_back", [_])
+                if futures.ty.as_ref().and_then(types::name) == Some("FuturesUnordered") =>
+            {
+                Some(
+                    cx.current_loop()
+                        .map_or_else(Value::unknown, |items| fan_out(cx, &items)),
+                )
+            }
+            (None, "join" | "try_join" | "join3" | "try_join3", [_, _, ..]) => Some(Value::tuple(
+                call.args.iter().map(|one| one.payload(Tag::Ok)),
+            )),
+            _ => None,
+        }
+    }
+}
+
+fn fan_out(cx: &mut dyn Context, futures: &Value) -> Value {
+    cx.emit(Action::FanOut, None, vec![futures.clone()]);
+    futures.clone().untyped()
+}

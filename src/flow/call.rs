@@ -1,0 +1,482 @@
+//! Calls: to the project's own code by its summary or in place, and else to the drivers.
+
+use super::evaluator::{Evaluator, Frame};
+use super::{CallSite, Spawned, Unit};
+use crate::ir::{ExprId, ExprKind, FunctionId, Path, Target, Type};
+use crate::model::{Action, Call, Callee, Facts, Root, Shape, Tag, Text, Value, types};
+use crate::source::{Name, Span};
+
+/// How deep calls are evaluated in place.
+const MAX_INLINE_DEPTH: u32 = 14;
+/// How many calls one function evaluates in place.
+const MAX_FRAMES: usize = 50_000;
+/// The size in bytes up to which a function that uses no database is read, for a getter or a
+/// constructor, and for one that is given what was read from the database.
+const SMALL_HELPER: usize = 700;
+const LARGE_HELPER: usize = 8000;
+
+pub(super) struct Returned {
+    pub result: Value,
+    /// By position, `self` first.
+    pub changed_arguments: Vec<(usize, Value)>,
+}
+
+impl From<Value> for Returned {
+    fn from(result: Value) -> Self {
+        Self {
+            result,
+            changed_arguments: Vec::new(),
+        }
+    }
+}
+
+impl<'p> Evaluator<'_, 'p> {
+    pub fn eval_call(&mut self, id: ExprId, is_awaited: bool) -> Value {
+        let body = self.body();
+        let span = body[id].span;
+        match &body[id].kind {
+            ExprKind::Method {
+                receiver,
+                name,
+                type_args,
+                args,
+            } => {
+                let value = self.eval(*receiver);
+                let places: Vec<ExprId> = std::iter::once(*receiver)
+                    .chain(args.iter().copied())
+                    .collect();
+                self.with_arguments(*name, args, &places, span, |this, args| {
+                    this.call_method_named(&value, *name, args, type_args, is_awaited)
+                })
+            }
+            ExprKind::Call { callee, args } => match &body[*callee].kind {
+                ExprKind::Path(path) => {
+                    self.with_arguments(path.name(), args, args, span, |this, args| {
+                        this.call_path(path, args, is_awaited)
+                    })
+                }
+                _ => {
+                    let function = self.eval(*callee);
+                    self.with_arguments(Name::default(), args, args, span, |this, args| {
+                        this.call_value(&function, args).into()
+                    })
+                }
+            },
+            ExprKind::Macro { path, args } => {
+                self.with_arguments(path.name(), args, &[], span, |this, args| {
+                    let call = Call {
+                        name: path.name().as_str(),
+                        callee: Callee::Macro(path),
+                        args: &args,
+                        type_args: &[],
+                        span,
+                        is_awaited,
+                    };
+                    this.call_library(&call)
+                        .unwrap_or_else(|| this.call_unresolved(&call))
+                })
+            }
+            _ => self.eval(id),
+        }
+    }
+
+    /// Evaluates the arguments, makes the call, and writes changed arguments back to `places`.
+    fn with_arguments(
+        &mut self,
+        name: Name,
+        args: &'p [ExprId],
+        places: &[ExprId],
+        span: Span,
+        call: impl FnOnce(&mut Self, Vec<Value>) -> Returned,
+    ) -> Value {
+        let outside =
+            (!args.is_empty() && crate::drivers::spawns(&name)).then(|| self.detach(span));
+        let values = self.eval_all(args);
+        let mut result = Value::unknown();
+        if self.path.is_some() {
+            let outer = std::mem::replace(&mut self.span, span);
+            self.argument_exprs = args;
+            let returned = call(self, values);
+            self.span = outer;
+            for (index, value) in returned.changed_arguments {
+                if let Some(place) = places.get(index) {
+                    self.write_back(*place, value);
+                }
+            }
+            result = returned.result;
+        }
+        if let Some((path, spawned, resources)) = outside {
+            self.resources.truncate(resources);
+            (self.path, self.spawned) = (path, spawned);
+        }
+        result
+    }
+
+    /// A spawned task holds nothing that its parent holds.
+    fn detach(
+        &mut self,
+        span: Span,
+    ) -> (Option<super::evaluator::PathState>, Option<Spawned>, usize) {
+        self.span = span;
+        self.context().emit(Action::Serve, None, Vec::new());
+        let outside = (self.path.clone(), self.spawned, self.resources.len());
+        let is_once = self.loops.is_empty() && self.spawned != Some(Spawned::Repeatedly);
+        self.spawned = Some(if is_once {
+            Spawned::Once
+        } else {
+            Spawned::Repeatedly
+        });
+        self.path
+            .iter_mut()
+            .for_each(|path| path.held = Default::default());
+        outside
+    }
+
+    /// A builder that is changed at the end of a chain is the one at its start.
+    fn write_back(&mut self, mut place: ExprId, value: Value) {
+        let body = self.body();
+        let start = place;
+        while let ExprKind::Method { receiver, .. } = &body[place].kind {
+            place = *receiver;
+        }
+        if place == start {
+            return self.assign(place, value);
+        }
+        if self.is_place(place) {
+            let old = self.eval(place);
+            if matches!((old.as_builder(), value.as_builder()), (Some(old), Some(new)) if old.written_at == new.written_at)
+            {
+                self.assign(place, value);
+            }
+        }
+    }
+
+    pub fn call_method_named(
+        &mut self,
+        receiver: &Value,
+        name: Name,
+        args: Vec<Value>,
+        type_args: &[Type],
+        is_awaited: bool,
+    ) -> Returned {
+        let call = Call {
+            name: name.as_str(),
+            callee: Callee::Method(receiver),
+            args: &args,
+            type_args,
+            span: self.span,
+            is_awaited,
+        };
+        let mut functions = self.methods_of(receiver, name, false);
+        if functions.is_empty() {
+            if let Some(returned) = self.call_library(&call) {
+                return returned;
+            }
+            functions = self.methods_of(receiver, name, true);
+        }
+        if functions.is_empty() {
+            functions = self.methods_by_name(receiver, name, args.len(), is_awaited);
+        }
+        let all = std::iter::once(receiver).chain(&args).cloned().collect();
+        self.call_resolved(&functions, all, &call)
+    }
+
+    pub fn call_path(&mut self, path: &Path, args: Vec<Value>, is_awaited: bool) -> Returned {
+        let name = path.name();
+        let call = Call {
+            name: name.as_str(),
+            callee: Callee::Function(path),
+            args: &args,
+            type_args: &path.type_args,
+            span: self.span,
+            is_awaited,
+        };
+        let is_capitalised = name.starts_with(char::is_uppercase);
+        let payload = || match &args[..] {
+            [only] => only.clone(),
+            _ => Value::tuple(args.iter().cloned()),
+        };
+        match (&path.target, Tag::named(name)) {
+            (Target::Type(id), _) => {
+                return Value::tuple(args).typed(Some(&types::of_id(*id))).into();
+            }
+            (Target::External, tag @ (Tag::Some | Tag::Ok | Tag::Err)) => {
+                return payload().wrapped(tag).into();
+            }
+            (Target::Member(ty), tag) if is_capitalised => {
+                return payload().wrapped(tag).typed(Some(ty)).into();
+            }
+            _ => {}
+        }
+        let functions = self.functions_at(path, &args);
+        if functions.is_empty() {
+            if let Some(returned) = self.call_library(&call) {
+                return returned;
+            }
+            if is_capitalised {
+                return payload().wrapped(Tag::Variant(name)).into();
+            }
+        }
+        self.call_resolved(&functions, args.clone(), &call)
+    }
+
+    fn call_resolved(
+        &mut self,
+        functions: &[FunctionId],
+        arguments: Vec<Value>,
+        call: &Call,
+    ) -> Returned {
+        let Some(&first) = functions.first() else {
+            return self.call_unresolved(call);
+        };
+        self.note_helpers(functions);
+        let output = &self.shared.program.signature(first).output;
+        let settings = &self.shared.project.settings;
+        if !settings.serialising_functions.is_empty()
+            && self
+                .shared
+                .program
+                .is_named_in(first, &settings.serialising_functions)
+        {
+            self.context().emit(Action::ExternalLock, None, Vec::new());
+        }
+        if !functions
+            .iter()
+            .any(|id| self.is_worth_following(*id, &arguments))
+        {
+            let mut returned = self.call_opaque(call, Some(first));
+            returned.result = returned.result.untyped().typed(Some(output));
+            return returned;
+        }
+        let before = self.trace.events.len();
+        let returned = self.call_functions(functions, arguments, call.is_awaited);
+        let flow = &self.shared.flow;
+        let has_sent = self.trace.events[before..]
+            .iter()
+            .any(|id| flow[*id].sent().is_some());
+        // SQL that went in and was neither sent nor handed back went to a driver of the project's own.
+        if !has_sent
+            && returned.result.as_builder().is_none()
+            && !returned.result.is_sql()
+            && call.args.iter().any(Value::is_sql)
+        {
+            let drivers = self.shared.drivers;
+            if let Some(result) = drivers.unmodelled(self, call) {
+                return result.into();
+            }
+        }
+        if !has_sent {
+            self.note_external_lock(call);
+        }
+        returned
+    }
+
+    fn is_worth_following(&mut self, id: FunctionId, arguments: &[Value]) -> bool {
+        let function = self.shared.program.function(id);
+        let size = function.span.size();
+        let has_read = || {
+            arguments
+                .iter()
+                .any(|argument| argument.dependencies().events().next().is_some())
+        };
+        self.shared.uses_database[id.0 as usize]
+            || self.shared.has_effects[id.0 as usize]
+            || size <= SMALL_HELPER
+            || (size <= LARGE_HELPER
+                && (self.shared.drivers.is_telling(function)
+                    || has_read()
+                    || arguments.iter().any(needs_inlining)))
+            || (self.shared.is_exhaustive
+                && self
+                    .shared
+                    .summary(Unit::Function(id))
+                    .is_some_and(|summary| summary.uses_database))
+    }
+
+    /// Calls one of several implementations.
+    pub fn call_functions(
+        &mut self,
+        functions: &[FunctionId],
+        arguments: Vec<Value>,
+        is_awaited: bool,
+    ) -> Returned {
+        let is_future = !is_awaited
+            && functions
+                .iter()
+                .any(|id| self.shared.program.function(*id).is_async);
+        let was_deferred = self.is_deferred;
+        self.is_deferred |= is_future;
+        let returned = if let [only] = functions {
+            self.call_unit(Unit::Function(*only), &arguments)
+        } else {
+            let (start, mut fork) = (self.path.take(), None);
+            let mut outcomes = Vec::new();
+            for id in functions {
+                let mut is_known = true;
+                let outcome = self.side(&start, &mut fork, Some(&Facts::default()), |this| {
+                    let returned = this.call_unit(Unit::Function(*id), &arguments);
+                    is_known = returned.is_some();
+                    returned.map_or_else(Value::unknown, |returned| returned.result)
+                });
+                outcomes.extend(outcome.filter(|_| is_known));
+            }
+            let is_known = !outcomes.is_empty();
+            let result = self.meet(outcomes);
+            self.path = self.path.take().or(start);
+            is_known.then(|| result.into())
+        };
+        self.is_deferred = was_deferred;
+        returned.unwrap_or_else(|| {
+            let output = functions
+                .first()
+                .map(|id| &self.shared.program.signature(*id).output);
+            Value::derived(&arguments, crate::model::Change::Vague)
+                .typed(output)
+                .into()
+        })
+    }
+
+    /// `None` for a recursive call, or a body that could not be read.
+    pub fn call_unit(&mut self, unit: Unit, arguments: &[Value]) -> Option<Returned> {
+        let summary = self.shared.summary(unit)?;
+        if self.frame == 0 && summary.has_trace {
+            let site = CallSite {
+                caller: self.trace.unit,
+                span: self.span,
+                arguments: arguments.to_vec(),
+                guard: self.facts(),
+                held: self.held(),
+                is_in_loop: !self.loops.is_empty(),
+                is_in_open_loop: self.loops.iter().any(|each| each.over.is_none()),
+                spawned: self.spawned,
+            };
+            self.shared.flow.callers.entry(unit).or_default().push(site);
+        }
+        let has_constant = arguments.iter().any(|argument| {
+            argument.as_constant().is_some() || matches!(argument.shape(), Shape::Text(_))
+        });
+        let is_row = |value: &Value| {
+            value
+                .ty
+                .as_ref()
+                .and_then(types::name)
+                .is_some_and(|name| name.ends_with("Row"))
+                || value.as_origin().is_some_and(|origin| {
+                    matches!(origin.root, Root::Row(_)) && origin.first_field().is_none()
+                })
+        };
+        let picks_column = has_constant && !summary.has_trace && arguments.iter().any(is_row);
+        let is_specialised = (summary.is_open && has_constant)
+            || picks_column
+            || arguments.iter().any(needs_inlining);
+        if is_specialised
+            && matches!(unit, Unit::Function(_))
+            && self.depth < MAX_INLINE_DEPTH
+            && self.frames.len() < MAX_FRAMES
+        {
+            return self.inline(unit, arguments, summary.is_open);
+        }
+        Some(self.instantiate(&summary, arguments))
+    }
+
+    fn inline(&mut self, unit: Unit, arguments: &[Value], is_open: bool) -> Option<Returned> {
+        let mut active = std::iter::successors(Some(self.current()), |frame| {
+            Some(&self.frames[frame.caller?.0 as usize])
+        });
+        if active.any(|frame| frame.unit == unit) {
+            return None;
+        }
+        let mut frame = Frame::new(self.shared.body(unit)?, unit);
+        frame.caller = Some((self.frame, self.span));
+        frame.step = self
+            .current()
+            .step
+            .or_else(|| (!is_open).then(|| self.new_step()));
+        for argument in arguments {
+            frame.passed_sql.extend(
+                Text::alternatives(argument)
+                    .iter()
+                    .map(|text| text.written_at),
+            );
+            frame
+                .passed_sql
+                .extend(argument.as_builder().map(|builder| builder.written_at));
+        }
+        self.frames.push(frame);
+        let (result, changed_arguments) = self.in_frame(self.frames.len() as u32 - 1, |this| {
+            this.run_frame(arguments.to_vec())
+        });
+        Some(Returned {
+            result,
+            changed_arguments,
+        })
+    }
+
+    fn in_frame<T>(&mut self, frame: u32, run: impl FnOnce(&mut Self) -> T) -> T {
+        let outer = (self.frame, self.span, self.new_receiver.take());
+        self.frame = frame;
+        self.depth += 1;
+        let result = run(self);
+        self.depth -= 1;
+        (self.frame, self.span, self.new_receiver) = outer;
+        result
+    }
+
+    pub fn call_value(&mut self, function: &Value, args: Vec<Value>) -> Value {
+        match function.peeled().shape() {
+            Shape::Closure { frame, expr } if self.depth < 4 * MAX_INLINE_DEPTH => {
+                self.in_frame(*frame, |this| {
+                    let ExprKind::Closure { params, body } = &this.body()[*expr].kind else {
+                        return Value::unknown();
+                    };
+                    let scope = this.declared.len();
+                    for (index, pattern) in params.iter().enumerate() {
+                        this.bind(
+                            pattern,
+                            &args.get(index).cloned().unwrap_or_else(Value::unknown),
+                        );
+                    }
+                    let result = this.activation(None, |this| this.eval(*body));
+                    this.leave_scope(scope);
+                    result
+                })
+            }
+            Shape::Function(path) => {
+                let outer = self.new_receiver.take();
+                let result = self.call_path(&path.0, args, false).result;
+                self.new_receiver = outer;
+                result
+            }
+            // A variant's name, as in `.map(Json)`.
+            Shape::Cases(_) if args.len() == 1 => args[0].clone().untyped(),
+            _ => Value::derived(
+                args.iter().chain([function]),
+                crate::model::Change::Combined,
+            ),
+        }
+    }
+
+    fn call_library(&mut self, call: &Call) -> Option<Returned> {
+        let outer = self.new_receiver.take();
+        let drivers = self.shared.drivers;
+        let result = drivers
+            .active(self.shared.project, call.span.file)
+            .find_map(|driver| driver.call(self, call));
+        let receiver = std::mem::replace(&mut self.new_receiver, outer);
+        Some(Returned {
+            result: result?,
+            changed_arguments: receiver.map(|value| (0, value)).into_iter().collect(),
+        })
+    }
+}
+
+/// A summary cannot say what happens to code or SQL that is passed in.
+fn needs_inlining(argument: &Value) -> bool {
+    let mut is_code = |value: &Value| match value.shape() {
+        Shape::Closure { .. } | Shape::Builder(_) => Some(()),
+        Shape::Function(_) if value.ty.is_none() => Some(()),
+        Shape::Text(text) if text.looks_like_sql() => Some(()),
+        _ => None,
+    };
+    argument.find(&mut is_code).is_some()
+}

@@ -1,0 +1,492 @@
+//! Branches, loops, blocks and returns: where paths part and meet.
+
+use std::rc::Rc;
+
+use super::evaluator::{Evaluator, Local, PathState, Target, TargetKind};
+use super::{Arm, holds};
+use crate::ir::{self, ExprId, ExprKind, Operator, Pattern, Statement, StatementKind};
+use crate::model::{Condition, Facts, Loop, Tag, Value};
+use crate::source::{Name, Span};
+
+type Outcome = (PathState, Value);
+
+impl Evaluator<'_, '_> {
+    /// Narrows the path to where `facts` hold; `None` ends it.
+    pub fn assume(&mut self, facts: Option<&Facts>) {
+        match (facts, &mut self.path) {
+            (Some(facts), Some(path)) => path.facts = path.facts.and(facts),
+            _ => self.path = None,
+        }
+    }
+
+    /// Runs one side of a branch from `start`. `fork` is shared by the sides.
+    pub fn side(
+        &mut self,
+        start: &Option<PathState>,
+        fork: &mut Option<u32>,
+        facts: Option<&Facts>,
+        run: impl FnOnce(&mut Self) -> Value,
+    ) -> Option<Outcome> {
+        let (parent, arm) = (self.arm, self.trace.arms.len() as u32);
+        let facts = facts?;
+        self.path = Some(start.clone()?);
+        let depth = self.trace.arms[parent as usize].depth + 1;
+        self.trace.arms.push(Arm {
+            parent,
+            fork: *fork.get_or_insert(arm),
+            depth,
+            diverges: false,
+        });
+        self.arm = arm;
+        self.assume(Some(facts));
+        self.note_failures(facts);
+        let value = run(self);
+        self.arm = parent;
+        self.trace.arms[arm as usize].diverges = self.path.is_none();
+        Some((self.path.take()?, value))
+    }
+
+    pub fn either(
+        &mut self,
+        condition: &Condition,
+        mut run: impl FnMut(&mut Self, bool) -> Value,
+    ) -> Value {
+        let (start, mut fork) = (self.path.take(), None);
+        let yes = self.side(&start, &mut fork, condition.if_true.as_ref(), |this| {
+            run(this, true)
+        });
+        let no = self.side(&start, &mut fork, condition.if_false.as_ref(), |this| {
+            run(this, false)
+        });
+        self.meet(yes.into_iter().chain(no).collect())
+    }
+
+    /// Continues from where all these paths meet, and returns their joined value.
+    pub fn meet(&mut self, mut outcomes: Vec<Outcome>) -> Value {
+        if outcomes.len() <= 1 {
+            let (path, value) = outcomes.pop().unzip();
+            self.path = path;
+            return value.unwrap_or_else(Value::unknown);
+        }
+        let all_facts = || outcomes.iter().map(|(path, _)| path.facts.clone());
+        let common = all_facts().reduce(|a, b| a.common(&b)).unwrap_or_default();
+        let own: Vec<Facts> = all_facts().map(|facts| facts.without(&common)).collect();
+        let mut locals: Vec<Local> = Vec::new();
+        for (local, _) in outcomes.iter().flat_map(|(path, _)| &path.changed) {
+            if !locals.contains(local) {
+                locals.push(*local);
+            }
+        }
+        let joined = |local| {
+            let values = outcomes
+                .iter()
+                .map(|(path, _)| self.local_in(Some(path), local));
+            (
+                local,
+                Value::join(own.iter().cloned().zip(values).collect()),
+            )
+        };
+        self.path = Some(PathState {
+            changed: locals.into_iter().map(joined).collect(),
+            // The last paths of an `else if` chain are the most alike, so they are merged first.
+            facts: common.and(
+                &own.iter()
+                    .rev()
+                    .cloned()
+                    .reduce(|a, b| b.or(&a))
+                    .unwrap_or_default(),
+            ),
+            held: outcomes
+                .iter()
+                .map(|(path, _)| path.held.clone())
+                .reduce(holds::join)
+                .unwrap_or_default(),
+        });
+        Value::join(
+            own.into_iter()
+                .zip(outcomes.into_iter().map(|(_, value)| value))
+                .collect(),
+        )
+    }
+
+    /// Evaluates a test without building its boolean.
+    pub fn condition(&mut self, id: ExprId) -> Condition {
+        match &self.body()[id].kind {
+            ExprKind::Not(inner) => self.condition(*inner).negated(),
+            ExprKind::Matches(subject, pattern) => {
+                let value = self.eval(*subject);
+                self.note_iteration(*subject);
+                self.bind(pattern, &value)
+            }
+            ExprKind::Binary(Operator::And, left, right) => {
+                let left = self.condition(*left);
+                let right = self.condition_under(left.if_true.as_ref(), *right);
+                left.and(right)
+            }
+            ExprKind::Binary(Operator::Or, left, right) => {
+                let left = self.condition(*left);
+                let right = self.condition_under(left.if_false.as_ref(), *right);
+                left.or(right)
+            }
+            ExprKind::Binary(operator, left, right) => {
+                let (left, right) = (self.eval(*left), self.eval(*right));
+                match operator {
+                    Operator::Equal => left.equals(&right),
+                    Operator::NotEqual => left.equals(&right).negated(),
+                    Operator::Less => left.less_than(&right),
+                    Operator::Greater => right.less_than(&left),
+                    Operator::LessOrEqual => right.less_than(&left).negated(),
+                    Operator::GreaterOrEqual => left.less_than(&right).negated(),
+                    _ => Value::derived([&left, &right], crate::model::Change::Scaled).is_true(),
+                }
+            }
+            _ => self.eval(id).is_true(),
+        }
+    }
+
+    /// The right side of `&&` or `||`. What evaluating it proved becomes part of its outcome.
+    fn condition_under(&mut self, facts: Option<&Facts>, id: ExprId) -> Condition {
+        if facts.is_none() {
+            return Condition::unknown();
+        }
+        let before = self.path.clone();
+        self.assume(facts);
+        let entry = self.facts();
+        let condition = self.condition(id);
+        let proved = self.facts().without(&entry);
+        match (&mut self.path, before) {
+            (Some(path), Some(before)) => path.facts = before.facts,
+            (_, before) => self.path = before,
+        }
+        Condition {
+            if_true: condition.if_true.map(|facts| proved.and(&facts)),
+            ..condition
+        }
+    }
+
+    /// `while let Some(item) = items.next()` is a loop over `items`.
+    fn note_iteration(&mut self, mut subject: ExprId) {
+        let body = self.body();
+        let Some(open) = self
+            .loops
+            .last()
+            .filter(|open| open.over.is_none())
+            .cloned()
+        else {
+            return;
+        };
+        loop {
+            subject = match &body[subject].kind {
+                ExprKind::Try(inner) | ExprKind::Await(inner) => *inner,
+                ExprKind::Method { receiver, name, .. } => {
+                    match (&body[*receiver].kind, name.as_str()) {
+                        (ExprKind::Local(slot), "next" | "try_next") => {
+                            let over = Some(self.local_in(self.path.as_ref(), (self.frame, *slot)));
+                            self.loops.pop();
+                            return self.loops.push(Rc::new(Loop { over, ..*open }));
+                        }
+                        _ => *receiver,
+                    }
+                }
+                _ => return,
+            };
+        }
+    }
+
+    pub fn eval_match(&mut self, subject: ExprId, arms: &[ir::Arm]) -> Value {
+        let value = self.eval(subject);
+        let (start, mut fork) = (self.path.take(), None);
+        let mut unmatched = Some(Facts::default());
+        let mut outcomes = Vec::new();
+        for arm in arms {
+            let Some(earlier) = unmatched else { break };
+            self.path = start.clone();
+            let mut condition = self.bind(&arm.pattern, &value);
+            if let Some(guard) = arm.guard {
+                let guard = self.condition_under(condition.if_true.as_ref(), guard);
+                condition = condition.and(guard);
+            }
+            let facts = condition.if_true.map(|facts| earlier.and(&facts));
+            outcomes.extend(self.side(&start, &mut fork, facts.as_ref(), |this| {
+                this.eval(arm.body)
+            }));
+            // That an earlier pattern failed somewhere says too little to keep.
+            unmatched = condition.if_false.map(|facts| {
+                earlier.and(&facts.retained(|fact| fact.failure().is_none() || fact.is_certain))
+            });
+        }
+        self.meet(outcomes)
+    }
+
+    pub fn eval_block(
+        &mut self,
+        statements: &[Statement],
+        tail: Option<ExprId>,
+        label: Option<Name>,
+    ) -> Value {
+        if label.is_some() {
+            self.targets.push(Target::new(TargetKind::Block, label));
+        }
+        let (scope, resources) = (self.declared.len(), self.resources.len());
+        for statement in statements {
+            if self.path.is_none() {
+                break;
+            }
+            self.eval_statement(statement);
+        }
+        let mut value = match tail {
+            Some(tail) if self.path.is_some() => self.eval(tail),
+            _ => Value::unknown(),
+        };
+        self.leave_scope(scope);
+        if let Some(mut target) = label.and_then(|_| self.targets.pop()) {
+            target
+                .exits
+                .extend(self.path.take().map(|path| (path, value)));
+            value = self.meet(target.exits);
+        }
+        self.drop_resources(resources, Some(&value), false);
+        value
+    }
+
+    fn eval_statement(&mut self, statement: &Statement) {
+        let resources = self.resources.len();
+        let bound = match &statement.kind {
+            StatementKind::Expr(expr) => {
+                self.eval(*expr);
+                None
+            }
+            StatementKind::Let {
+                pattern,
+                value,
+                otherwise,
+            } => {
+                let value = value.map_or_else(Value::unknown, |value| self.eval(value));
+                let condition = self.bind(pattern, &value);
+                if let Some(otherwise) = otherwise {
+                    self.either(&condition, |this, matched| {
+                        if !matched {
+                            this.eval(*otherwise);
+                            this.path = None;
+                        }
+                        Value::unknown()
+                    });
+                }
+                if matches!(pattern, Pattern::Wildcard) {
+                    self.context().swallow(&value);
+                    None
+                } else {
+                    Some(value)
+                }
+            }
+        };
+        self.drop_resources(resources, bound.as_ref(), false);
+    }
+
+    /// The body is evaluated once.
+    pub fn eval_loop(
+        &mut self,
+        over: Option<(&Pattern, ExprId)>,
+        body: ExprId,
+        label: Option<Name>,
+        span: Span,
+    ) -> Value {
+        let collection = over.map(|(pattern, collection)| (pattern, self.eval(collection)));
+        let first = self.next_event();
+        let (start, mut fork) = (self.path.take(), None);
+        let is_empty = collection
+            .as_ref()
+            .map_or(Condition::known(false), |(_, items)| items.is_empty());
+        // A collection that looks empty may have been filled through a reference that was not followed.
+        let has_items = is_empty.if_false.unwrap_or_default();
+        self.targets.push(Target::new(TargetKind::Loop, label));
+        let first_arm = self.trace.arms.len();
+        let end = self.side(&start, &mut fork, Some(&has_items), |this| {
+            this.in_loop(
+                span,
+                collection.as_ref().map(|(_, items)| items.clone()),
+                |this| {
+                    if let Some((pattern, items)) = &collection {
+                        this.bind(pattern, &items.element());
+                    }
+                    this.eval(body)
+                },
+            )
+        });
+        let Some(Target {
+            mut exits,
+            others: mut repeats,
+            ..
+        }) = self.targets.pop()
+        else {
+            return Value::unknown();
+        };
+        if let Some(arm) = self.trace.arms.get_mut(first_arm) {
+            arm.diverges &= exits.is_empty() && repeats.is_empty();
+        }
+        repeats.extend(end);
+        if collection.is_some() {
+            exits.append(&mut repeats);
+            exits.extend(
+                self.side(&start, &mut fork, is_empty.if_true.as_ref(), |_| {
+                    Value::unknown()
+                }),
+            );
+            self.meet(exits);
+            self.drop_stale_holds();
+            return Value::unknown();
+        }
+        let value = self.meet(exits);
+        if let Some(left) = self.path.clone().filter(|_| !repeats.is_empty()) {
+            // Running out of items is not finding none.
+            let before = start.map(|start| start.facts).unwrap_or_default();
+            let facts = left
+                .facts
+                .retained(|fact| before.contains(fact) || fact.events().all(|id| id >= first));
+            repeats.push((left.clone(), Value::unknown()));
+            self.meet(repeats);
+            if let Some(path) = &mut self.path {
+                (path.facts, path.held) = (facts, left.held);
+            }
+        }
+        self.drop_stale_holds();
+        value
+    }
+
+    pub fn in_loop(
+        &mut self,
+        span: Span,
+        over: Option<Value>,
+        run: impl FnOnce(&mut Self) -> Value,
+    ) -> Value {
+        self.loops.push(Rc::new(Loop {
+            span,
+            over,
+            first: self.next_event(),
+        }));
+        let was_deferred = std::mem::take(&mut self.is_deferred);
+        let value = run(self);
+        self.is_deferred = was_deferred;
+        self.loops.pop();
+        value
+    }
+
+    pub fn eval_jump(&mut self, label: Option<Name>, value: Value, is_break: bool) {
+        let target = self.targets.iter_mut().rev().find(|target| match label {
+            Some(_) => target.label == label,
+            None => target.kind == TargetKind::Loop,
+        });
+        if let (Some(target), Some(path)) = (target, self.path.take()) {
+            if is_break {
+                &mut target.exits
+            } else {
+                &mut target.others
+            }
+            .push((path, value));
+        }
+    }
+
+    /// Runs a function's, closure's or async block's body, where `return` and `?` stop.
+    pub fn activation(
+        &mut self,
+        returns_option: Option<bool>,
+        run: impl FnOnce(&mut Self) -> Value,
+    ) -> Value {
+        let Some(entry) = self.path.clone() else {
+            return Value::unknown();
+        };
+        let (resources, first_arm) = (self.resources.len(), self.trace.arms.len());
+        self.targets
+            .push(Target::new(TargetKind::Function { returns_option }, None));
+        let value = run(self);
+        if let Some(path) = self.path.take() {
+            let end = self.shared.span(self.current().unit);
+            self.exit(
+                path,
+                value,
+                Span {
+                    start: end.end.saturating_sub(1),
+                    ..end
+                },
+            );
+        }
+        let Some(Target {
+            exits,
+            others: errors,
+            ..
+        }) = self.targets.pop()
+        else {
+            return Value::unknown();
+        };
+        let own = |(path, value): &Outcome| (path.facts.without(&entry.facts), value.clone());
+        let result = Value::join(exits.iter().chain(&errors).map(own).collect());
+        if self.targets.is_empty() {
+            let facts = exits.iter().flat_map(|(path, _)| path.facts.iter());
+            self.trace
+                .consulted
+                .extend(facts.flat_map(|fact| fact.events()));
+        } else {
+            self.trace.arms[first_arm..]
+                .iter_mut()
+                .for_each(|arm| arm.diverges = false);
+        }
+        let proved = exits
+            .iter()
+            .chain(&errors)
+            .map(|(path, _)| path.facts.clone())
+            .reduce(|a, b| a.common(&b));
+        self.meet(
+            exits
+                .into_iter()
+                .map(|(path, _)| (path, Value::unknown()))
+                .collect(),
+        );
+        let facts = proved.unwrap_or_else(|| entry.facts.clone());
+        self.path.get_or_insert(entry).facts = facts;
+        self.drop_resources(resources, Some(&result), true);
+        self.drop_stale_holds();
+        result
+    }
+
+    pub fn eval_try(&mut self, value: &Value, span: Span) -> Value {
+        let returns_option = self
+            .targets
+            .iter()
+            .rev()
+            .find_map(|target| match target.kind {
+                TargetKind::Function { returns_option } => Some(returns_option),
+                _ => None,
+            });
+        // Where the model keeps fewer layers than the code, a `?` on an `Option` is the lost `Result`'s.
+        let is_option = match value.success_tag() {
+            Some(Tag::Some) => returns_option != Some(Some(false)),
+            Some(_) => false,
+            None => returns_option == Some(Some(true)),
+        };
+        let (success, failure) = if is_option {
+            (Tag::Some, Tag::None)
+        } else {
+            (Tag::Ok, Tag::Err)
+        };
+        let condition = value.is(success);
+        // A call that is not known to return a `Result` can still fail.
+        let failed = condition
+            .if_false
+            .or_else(|| (!is_option).then(Facts::default));
+        if let (Some(facts), Some(path)) = (failed, &self.path) {
+            let path = PathState {
+                facts: path.facts.and(&facts),
+                held: path.held.clone(),
+                changed: Vec::new(),
+            };
+            self.exit(
+                path,
+                Value::case(failure, (!is_option).then(|| value.payload(Tag::Err))),
+                span,
+            );
+            self.clear_failures(&facts);
+        }
+        self.assume(condition.if_true.as_ref());
+        value.payload(success)
+    }
+}

@@ -1,0 +1,314 @@
+//! From declared types to the functions that a call can mean. When unsure, to none.
+
+use super::Unit;
+use super::evaluator::Evaluator;
+use crate::drivers::Drivers;
+use crate::ir::{FunctionId, Path, Target, Type, TypeKind};
+use crate::library::Library;
+use crate::model::{HandleKind, Link, Shape, Value, types};
+use crate::rust::{Program, TypeDefKind};
+use crate::source::Name;
+
+/// A trait call with more implementations than this is not followed.
+const MAX_IMPLEMENTATIONS: usize = 4;
+
+/// What a value's declared type says about the database handle in it.
+pub fn declared_handle(program: &Program, drivers: &Drivers, value: &Value) -> Option<HandleKind> {
+    let is_compound = matches!(value.shape(), Shape::Record { .. } | Shape::Guard(..));
+    handle_in(
+        program,
+        drivers,
+        value.ty.as_ref().filter(|_| !is_compound)?,
+        2,
+    )
+}
+
+fn handle_in(program: &Program, drivers: &Drivers, ty: &Type, depth: u32) -> Option<HandleKind> {
+    let ty = types::innermost(ty);
+    let id = match &**ty {
+        TypeKind::Project { id, .. } => *id,
+        TypeKind::Bounds(bounds) | TypeKind::Parameter { bounds, .. } => {
+            return bounds
+                .iter()
+                .find_map(|bound| handle_in(program, drivers, bound, depth));
+        }
+        _ => return drivers.handle(ty),
+    };
+    let definition = program.type_def(id);
+    let members = program
+        .type_details(id)
+        .members
+        .iter()
+        .filter(|_| depth > 0);
+    let fields = members.flat_map(|member| match (&*member.ty, definition.kind) {
+        (TypeKind::Tuple(fields), TypeDefKind::Enum) => &fields[..],
+        _ => std::slice::from_ref(&member.ty),
+    });
+    let mut inner = fields.filter_map(|field| handle_in(program, drivers, field, depth - 1));
+    let Some(first) = inner.next() else {
+        // A project's own transaction type, over an executor that is not modelled.
+        let kind = HandleKind {
+            link: Link::Transaction,
+            library: Library::Unknown,
+            engine: None,
+        };
+        return (depth == 2 && definition.name.ends_with("Transaction")).then_some(kind);
+    };
+    Some(inner.fold(first, |all, other| HandleKind {
+        link: if all.link == other.link {
+            all.link
+        } else {
+            Link::Unknown
+        },
+        engine: all.engine.filter(|_| all.engine == other.engine),
+        ..all
+    }))
+}
+
+impl<'p> Evaluator<'_, 'p> {
+    pub fn typed_field(&self, value: &Value, name: Name) -> Value {
+        let field = value.field(name);
+        let owner = value.ty.as_ref().or(value.peeled().ty.as_ref());
+        let declared = owner.and_then(|owner| self.field_type(owner, name));
+        if field.ty.is_some() {
+            field
+        } else {
+            field.typed(declared.as_ref())
+        }
+    }
+
+    fn field_type(&self, owner: &Type, name: Name) -> Option<Type> {
+        let program = self.shared.program;
+        self.deref_chain(owner).find_map(|ty| match &**ty {
+            TypeKind::Tuple(items) => items.get(name.parse::<usize>().ok()?).cloned(),
+            TypeKind::External { args, .. } if name == "0" && types::pointee(ty).is_some() => args
+                .first()
+                .filter(|inner| !matches!(***inner, TypeKind::Tuple(_)))
+                .cloned(),
+            TypeKind::Project { id, args } => {
+                let details = program.type_details(*id);
+                let declared = &details
+                    .members
+                    .iter()
+                    .find(|member| member.name == name)?
+                    .ty;
+                let argument = match &**types::innermost(declared) {
+                    TypeKind::Parameter { name, .. } => details
+                        .parameters
+                        .iter()
+                        .position(|parameter| parameter == name)
+                        .and_then(|index| args.get(index)),
+                    _ => None,
+                };
+                Some(argument.unwrap_or(declared).clone())
+            }
+            _ => None,
+        })
+    }
+
+    /// A type, and each that it wraps or dereferences to.
+    fn deref_chain<'t>(&self, ty: &'t Type) -> impl Iterator<Item = &'t Type> + use<'t, 'p>
+    where
+        'p: 't,
+    {
+        let program = self.shared.program;
+        let next = move |ty: &&'t Type| match types::project_id(ty) {
+            Some(id) => program.type_details(id).deref_target.as_ref(),
+            None => types::content(ty),
+        };
+        std::iter::successors(Some(ty), next).take(8)
+    }
+
+    /// The field types of the project's enum variant at this path.
+    pub fn variant_fields(&self, path: &Path) -> Option<&'p [Type]> {
+        let Target::Member(ty) = &path.target else {
+            return None;
+        };
+        let details = self.shared.program.type_details(types::project_id(ty)?);
+        match &*details
+            .members
+            .iter()
+            .find(|member| member.name == path.name())?
+            .ty
+        {
+            TypeKind::Tuple(fields) => Some(fields),
+            _ => None,
+        }
+    }
+
+    /// The methods of the receiver's own type. With `through_wrappers`, also of what an `Option`,
+    /// `Result` or cell around it holds, since the flow leaves those implicit at times.
+    pub fn methods_of(
+        &self,
+        receiver: &Value,
+        name: Name,
+        through_wrappers: bool,
+    ) -> Vec<FunctionId> {
+        let program = self.shared.program;
+        let declared = match receiver.shape() {
+            Shape::Guard(_, content) => content.ty.as_ref(),
+            _ => receiver.ty.as_ref(),
+        };
+        if program.functions_named(name).is_empty() {
+            return Vec::new();
+        }
+        // A driver's `Result` has no declared type, but the project may have extended `Result`.
+        let implied = receiver
+            .success_tag()
+            .filter(|_| declared.is_none())
+            .map(types::of_success);
+        let Some(ty) = declared.or(implied.as_ref()) else {
+            return Vec::new();
+        };
+        for ty in self.deref_chain(ty) {
+            let mut methods = program.methods(ty, name);
+            methods.retain(|id| program.function(*id).has_self);
+            if !methods.is_empty() {
+                return self.narrowed(methods);
+            }
+            if !through_wrappers && types::pointee(ty).is_none() && types::project_id(ty).is_none()
+            {
+                break;
+            }
+        }
+        Vec::new()
+    }
+
+    /// With no type to go by, a distinctive name that only one type or trait has is enough.
+    pub fn methods_by_name(
+        &self,
+        receiver: &Value,
+        name: Name,
+        argument_count: usize,
+        is_awaited: bool,
+    ) -> Vec<FunctionId> {
+        let program = self.shared.program;
+        let declared = receiver.ty.as_ref().map(|ty| &**types::innermost(ty));
+        let is_concrete = matches!(
+            declared,
+            Some(TypeKind::Project { .. } | TypeKind::External { .. })
+        );
+        let named = program.functions_named(name);
+        if named.is_empty() || named.len() > 12 || !(name.contains('_') || is_awaited) {
+            return Vec::new();
+        }
+        let fits = |id: &FunctionId| {
+            let function = program.function(*id);
+            function.has_self && program.signature(*id).params.len() == argument_count + 1
+        };
+        let candidates: Vec<FunctionId> = named.iter().copied().filter(fits).collect();
+        let family = |id: &FunctionId| {
+            let signature = program.signature(*id);
+            signature
+                .implements
+                .as_ref()
+                .or(signature.owner.as_ref())
+                .and_then(types::project_id)
+        };
+        let is_visible =
+            |id: &FunctionId| program.can_see(self.span.file, program.function(*id).span.file);
+        let Some(first) = candidates.iter().find(|id| is_visible(id)).and_then(family) else {
+            return Vec::new();
+        };
+        let is_trait = program.type_def(first).kind == TypeDefKind::Trait;
+        if (is_concrete && !(is_trait && name.contains('_')))
+            || candidates
+                .iter()
+                .any(|id| is_visible(id) && family(id) != Some(first))
+        {
+            return Vec::new();
+        }
+        self.narrowed(
+            candidates
+                .iter()
+                .copied()
+                .filter(|id| family(id) == Some(first) && program.function(*id).has_body)
+                .collect(),
+        )
+    }
+
+    /// The project's functions that a path can mean, given the arguments.
+    pub fn functions_at(&self, path: &Path, arguments: &[Value]) -> Vec<FunctionId> {
+        let program = self.shared.program;
+        let owner = match &path.target {
+            Target::Function(id) => return vec![*id],
+            Target::Member(owner) => owner,
+            _ => return Vec::new(),
+        };
+        let mut functions = program.methods(owner, path.name());
+        let is_conversion = matches!(path.name().as_str(), "from" | "try_from");
+        if functions.len() > 1 || is_conversion {
+            let given = arguments
+                .first()
+                .and_then(|first| first.ty.as_ref())
+                .map(types::innermost);
+            let takes = |id: &FunctionId| {
+                let wanted = program.signature(*id).params.first().map(types::innermost);
+                given.zip(wanted).is_some_and(|(given, wanted)| {
+                    given == wanted
+                        || (types::project_id(given).is_some()
+                            && types::project_id(given) == types::project_id(wanted))
+                })
+            };
+            if functions.iter().any(takes) || (is_conversion && functions.len() > 1) {
+                functions.retain(takes);
+            }
+        }
+        self.narrowed(functions)
+    }
+
+    /// Of several implementations, those that use a database.
+    fn narrowed(&self, mut functions: Vec<FunctionId>) -> Vec<FunctionId> {
+        if functions.len() > 1 {
+            for matters in [self.shared.uses_database, self.shared.has_effects] {
+                if functions.iter().any(|id| matters[id.0 as usize]) {
+                    functions.retain(|id| matters[id.0 as usize]);
+                    break;
+                }
+            }
+        }
+        if functions.len() > MAX_IMPLEMENTATIONS {
+            functions.clear();
+        }
+        functions
+    }
+
+    /// A value bound to a declared type. `.into()` passes values through, so the project's own
+    /// conversion is applied here.
+    pub fn convert(&mut self, value: &Value, ty: &Type) -> Value {
+        let from = value.ty.as_ref().and_then(types::project_id);
+        if from.is_some() && types::project_id(ty).is_some_and(|to| Some(to) != from) {
+            let path = Path {
+                segments: vec![Name::from("from")],
+                target: Target::Member(ty.clone()),
+                type_args: Vec::new(),
+            };
+            if let [id] = self.functions_at(&path, std::slice::from_ref(value))[..]
+                && self
+                    .shared
+                    .program
+                    .signature(id)
+                    .params
+                    .first()
+                    .and_then(types::project_id)
+                    == from
+            {
+                return self
+                    .call_functions(&[id], vec![value.clone()], false)
+                    .result;
+            }
+        }
+        value.clone().typed(Some(ty))
+    }
+
+    /// Remembers the helpers that may look at this function's errors.
+    pub fn note_helpers(&mut self, functions: &[FunctionId]) {
+        let unit: Unit = self.trace.unit;
+        for id in functions.iter().filter(|id| {
+            !self.shared.uses_database[id.0 as usize]
+                || !self.shared.program.function(**id).is_async
+        }) {
+            self.shared.flow.helpers.entry(unit).or_default().push(*id);
+        }
+    }
+}

@@ -1,0 +1,294 @@
+//! What a caller can still pair or protect, and restating it at a call.
+
+use std::rc::Rc;
+
+use super::call::Returned;
+use super::evaluator::{Evaluator, MAX_STEPS};
+use crate::model::{Action, Event, EventId, Facts, Hold, Holds, Loop, Shape, Substitution, Value};
+use crate::source::Span;
+use crate::sql::Statement;
+
+/// The most events that a summary keeps. The nearest are kept.
+const MAX_EVENTS: usize = 32;
+/// How many calls up an event is carried, unless it is held or its value is returned.
+const MAX_CALL_DEPTH: usize = 5;
+/// The most conditions that an event takes along to a caller.
+const MAX_GUARD: usize = 12;
+
+pub(super) struct Summary {
+    /// Each with the conditions that a caller needs.
+    events: Vec<(EventId, Facts)>,
+    result: Value,
+    changed_arguments: Vec<(usize, Value)>,
+    /// What holds, and what is held, once it has returned.
+    proved: Facts,
+    held: Holds,
+    pub is_open: bool,
+    pub has_trace: bool,
+    pub uses_database: bool,
+}
+
+impl Evaluator<'_, '_> {
+    pub fn finish(mut self, result: Value, changed_arguments: Vec<(usize, Value)>) -> Summary {
+        let (proved, held) = (self.facts(), self.held());
+        let flow = &self.shared.flow;
+        let mut needed: Vec<EventId> = held.iter().map(|hold| hold.event).collect();
+        for value in
+            std::iter::once(&result).chain(changed_arguments.iter().map(|(_, value)| value))
+        {
+            collect_events(value, &mut needed);
+        }
+        needed.extend(proved.iter().flat_map(|fact| fact.events()));
+        needed.sort_unstable();
+        let mut ranked: Vec<(usize, EventId)> = (self.trace.events.iter())
+            .filter_map(|id| Some((rank(&flow[*id], needed.binary_search(id).is_ok())?, *id)))
+            .collect();
+        ranked.sort_unstable();
+        let mut kept: Vec<EventId> = Vec::new();
+        for (rank, id) in ranked {
+            let is_repeat = |other: &EventId| is_alike(&flow[*other], &flow[id]);
+            if kept.len() < MAX_EVENTS && (rank == 0 || !kept.iter().any(is_repeat)) {
+                kept.push(id);
+            }
+        }
+        let is_protection = |id: &EventId| {
+            flow[*id]
+                .sent()
+                .is_none_or(|sent| !sent.is_plain_read && !sent.writes)
+        };
+        let protections = kept
+            .iter()
+            .flat_map(|id| flow[*id].holding())
+            .filter(is_protection);
+        let supports: Vec<EventId> = protections
+            .chain(kept.iter().flat_map(|id| own_checks(flow, &flow[*id])))
+            .collect();
+        for id in supports {
+            if kept.len() < MAX_EVENTS + 16 && !kept.contains(&id) && self.trace.contains(id) {
+                kept.push(id);
+            }
+        }
+        kept.sort_unstable();
+        let recent = |guard: &Facts| {
+            guard
+                .iter()
+                .skip(guard.iter().len().saturating_sub(MAX_GUARD))
+                .cloned()
+                .collect()
+        };
+        let summary = Summary {
+            events: kept
+                .into_iter()
+                .map(|id| (id, recent(&flow[id].guard)))
+                .collect(),
+            result: result.clone(),
+            changed_arguments,
+            proved,
+            held,
+            is_open: self.is_open,
+            has_trace: !self.trace.events.is_empty(),
+            uses_database: self
+                .trace
+                .events
+                .iter()
+                .any(|id| flow[*id].session.is_some()),
+        };
+        let flow = &mut self.shared.flow;
+        flow.truncated_functions += usize::from(self.steps > MAX_STEPS);
+        if summary.has_trace {
+            self.trace.result = result;
+            self.trace.survived = summary
+                .held
+                .iter()
+                .filter(|hold| hold.is_failure)
+                .map(|hold| hold.event)
+                .collect();
+            flow.traces.insert(self.trace.unit, self.trace);
+        }
+        summary
+    }
+
+    pub fn instantiate(&mut self, summary: &Summary, arguments: &[Value]) -> Returned {
+        let mut substitution = Substitution::new(arguments);
+        let first = self.trace.events.len();
+        if !summary.events.is_empty() {
+            let (trail, step) = self.position(None);
+            let mut loops = Vec::new();
+            for (id, guard) in &summary.events {
+                if let Some(guard) = substitution.facts(guard) {
+                    let event =
+                        self.restate(*id, &guard, (&trail, step), &mut substitution, &mut loops);
+                    substitution.rename(*id, event.id);
+                    self.note_forwarded_sql(*id, &event);
+                    self.push_event(event);
+                }
+            }
+            let held = self.restate_holds(&summary.held, &substitution);
+            self.path
+                .iter_mut()
+                .for_each(|path| path.held = held.clone());
+        }
+        if let Some(proved) = substitution.facts(&summary.proved) {
+            self.assume(Some(&proved));
+        }
+        let result = substitution
+            .value(&summary.result)
+            .typed(summary.result.ty.as_ref());
+        let imported = self.trace.events[first..].to_vec();
+        self.acquire_from(&result, imported.into_iter());
+        let changed = summary
+            .changed_arguments
+            .iter()
+            .map(|(index, value)| (*index, substitution.value(value)));
+        Returned {
+            result,
+            changed_arguments: changed.collect(),
+        }
+    }
+
+    fn restate(
+        &mut self,
+        id: EventId,
+        guard: &Facts,
+        (trail, step): (&[Span], u32),
+        substitution: &mut Substitution,
+        loops: &mut Vec<(Span, Rc<Loop>)>,
+    ) -> Event {
+        let old = &self.shared.flow[id];
+        let held = self.restate_holds(&old.held, substitution);
+        let session = old.session.as_ref().map(|session| {
+            let mut old = session.clone();
+            old.transaction = old.transaction.map(|id| substitution.event(id));
+            self.session_under(&substitution.value(&session.handle), Some(&old), &held)
+        });
+        let each =
+            old.each.as_ref().map(
+                |each| match loops.iter().find(|(span, _)| *span == each.span) {
+                    Some((_, known)) => known.clone(),
+                    None => {
+                        let over = each.over.as_ref().map(|over| substitution.value(over));
+                        let restated = Rc::new(Loop {
+                            span: each.span,
+                            over,
+                            first: self.next_event(),
+                        });
+                        loops.push((each.span, restated.clone()));
+                        restated
+                    }
+                },
+            );
+        Event {
+            id: self.next_event(),
+            action: old.action.clone(),
+            session,
+            fetch: old.fetch,
+            operands: old
+                .operands
+                .iter()
+                .map(|(key, value)| (*key, substitution.value(value)))
+                .collect(),
+            trail: trail.iter().chain(&*old.trail).copied().collect(),
+            step,
+            arm: self.arm,
+            guard: self.facts().and(guard),
+            held,
+            each: self.loops.last().cloned().or(each),
+            awaits: self.awaits,
+            is_detached: old.is_detached || self.spawned.is_some(),
+            is_deferred: self.is_deferred,
+        }
+    }
+
+    /// The caller's holds, followed by the callee's.
+    fn restate_holds(&self, inner: &Holds, substitution: &Substitution) -> Holds {
+        let restated = inner.iter().filter_map(|hold| {
+            Some(Hold {
+                event: substitution.renamed(hold.event)?,
+                ..*hold
+            })
+        });
+        restated.fold(self.held(), |held, hold| self.holding(held, hold))
+    }
+}
+
+/// The events that a value comes from, or that decide which case it is.
+fn collect_events(value: &Value, events: &mut Vec<EventId>) {
+    value.find(&mut |inner| {
+        match inner.shape() {
+            Shape::Handle(handle) => events.push(handle.opened),
+            Shape::Guard(id, _) => events.push(*id),
+            Shape::Exact(_) | Shape::Mixed(_) => {
+                let roots = inner.dependencies().iter().map(|one| one.origin.root);
+                events.extend(
+                    roots
+                        .filter(|root| !matches!(root, crate::model::Root::Error(_)))
+                        .filter_map(|root| root.event()),
+                );
+            }
+            Shape::Cases(cases) => {
+                let facts = cases
+                    .iter()
+                    .flat_map(|case| case.when.iter())
+                    .filter(|fact| fact.failure().is_none());
+                events.extend(facts.flat_map(|fact| fact.events()));
+            }
+            Shape::List(list) => events.extend(
+                list.follows
+                    .iter()
+                    .flat_map(|source| source.dependencies().events()),
+            ),
+            _ => {}
+        }
+        None::<()>
+    });
+}
+
+/// The reads of its own table that a write depends on. They tell a caller which row it changes,
+/// and that the caller's own check is made again.
+fn own_checks<'f>(flow: &'f super::Flow, write: &'f Event) -> impl Iterator<Item = EventId> + 'f {
+    let table = write.query().and_then(|query| query.write()?.table);
+    let in_values = write
+        .operands
+        .iter()
+        .flat_map(|(_, value)| value.dependencies().events());
+    let all = table.map(|_| in_values.chain(write.guard.iter().flat_map(|fact| fact.events())));
+    let reads_table = move |id: &EventId| {
+        flow[*id]
+            .query()
+            .is_some_and(|query| query.table.is_none() || query.table == table)
+    };
+    all.into_iter().flatten().filter(reads_table)
+}
+
+/// Lower is kept first; `None` is of no use to a caller.
+fn rank(event: &Event, is_needed: bool) -> Option<usize> {
+    let depth = event.trail.len();
+    if is_needed && depth <= MAX_CALL_DEPTH + 1 {
+        return Some(if depth <= 2 { 0 } else { depth });
+    }
+    let reach = match &event.action {
+        _ if event.is_detached && !matches!(event.action, Action::Effect(_)) => 0,
+        Action::Sql(sent) if sent.writes || sent.is_explicit_lock() => MAX_CALL_DEPTH - 1,
+        Action::Sql(sent) if matches!(sent.statement, Statement::Query(_)) => 2,
+        Action::Sql(sent) if sent.ends_transaction() => 1,
+        Action::Effect(_) | Action::Serve | Action::Permit => MAX_CALL_DEPTH,
+        Action::UnknownSql => 3,
+        Action::LastInsertId | Action::Store => 1,
+        _ => 0,
+    };
+    let is_read = event.sent().is_some_and(|sent| sent.is_plain_read);
+    (depth <= reach).then_some(depth + if is_read { 4 } else { 0 })
+}
+
+fn is_alike(left: &Event, right: &Event) -> bool {
+    match (&left.action, &right.action) {
+        (Action::Effect(mine), Action::Effect(theirs)) => {
+            mine == theirs && left.is_detached == right.is_detached
+        }
+        (Action::Serve, Action::Serve) => true,
+        (Action::Sql(mine), Action::Sql(theirs)) => {
+            Rc::ptr_eq(mine, theirs) && left.origin() == right.origin()
+        }
+        _ => left.origin() == right.origin(),
+    }
+}

@@ -1,0 +1,357 @@
+//! One statement's use of one table.
+
+use super::term::change_in;
+use super::{Term, World};
+use crate::engine::Engine;
+use crate::model::{Change, Dependencies, Event, Root, Shape, Tag, Value};
+use crate::schema::Table;
+use crate::source::Name;
+use crate::sql::{Assignment, ConflictForm, Expr, Operator, Query, Verb};
+
+#[derive(Clone, Copy, Debug)]
+pub struct Access<'e> {
+    pub event: &'e Event,
+    /// The part of the statement that names the table.
+    pub query: &'e Query,
+    pub table: Name,
+    pub schema: Option<&'e Table>,
+    pub engine: Option<Engine>,
+}
+
+/// A conjunct that pins a column, or an expression over one, to a value.
+#[derive(Clone, Debug)]
+pub struct Equality<'e> {
+    pub part: &'e Expr,
+    pub column: Name,
+    pub term: Term<'e>,
+    /// The value is a list or a subquery.
+    pub is_many: bool,
+    pub conjunct: &'e Expr,
+}
+
+impl<'e> Access<'e> {
+    pub fn new(world: &World<'e>, event: &'e Event, query: &'e Query, table: Name) -> Self {
+        Self {
+            event,
+            query,
+            table,
+            schema: world.table(event, table),
+            engine: world.engine(event),
+        }
+    }
+
+    pub fn writing(world: &World<'e>, event: &'e Event) -> Option<Self> {
+        let query = event.query()?.write()?;
+        Some(Self::new(world, event, query, query.table?))
+    }
+
+    /// What a statement's result is about: the table that it writes, or else the first that it reads.
+    pub fn of(world: &World<'e>, event: &'e Event) -> Option<Self> {
+        let outer = event.query()?;
+        let query = outer
+            .write()
+            .or_else(|| outer.all().into_iter().find(|part| part.table.is_some()))?;
+        Some(Self::new(world, event, query, query.table?))
+    }
+
+    /// The same read, as a use of a table that it joins.
+    pub fn on(&self, world: &World<'e>, table: Name) -> Option<Self> {
+        if table == self.table {
+            return Some(*self);
+        }
+        self.query.joined.contains(&table).then(|| Self {
+            table,
+            schema: world.table(self.event, table),
+            ..*self
+        })
+    }
+
+    pub fn verb(&self) -> Verb {
+        self.query.verb
+    }
+
+    pub fn keys_known(&self) -> bool {
+        self.schema.is_some_and(|table| table.keys_known)
+    }
+
+    /// An insert that also changes a row that is already there.
+    pub fn overwrites(&self) -> bool {
+        self.query.conflict.as_ref().is_some_and(|conflict| {
+            conflict.form == ConflictForm::Replace || !conflict.assignments.is_empty()
+        })
+    }
+
+    pub fn owns(&self, table: Option<Name>, column: Name) -> bool {
+        match table {
+            Some(table) => table == self.table,
+            None => {
+                self.query.joined.is_empty()
+                    || self
+                        .schema
+                        .is_none_or(|schema| schema.column(column).is_some())
+            }
+        }
+    }
+
+    /// This table's columns in an expression.
+    pub fn columns_in<'x>(&self, expr: &'x Expr) -> impl Iterator<Item = Name> + use<'e, 'x> {
+        let this = *self;
+        expr.walk().filter_map(move |part| match part {
+            Expr::Column { table, name } if this.owns(*table, *name) => Some(*name),
+            _ => None,
+        })
+    }
+
+    pub fn term(&self, expr: &'e Expr) -> Term<'e> {
+        Term::new(self.event, expr)
+    }
+
+    pub fn equality(&self, conjunct: &'e Expr) -> Option<Equality<'e>> {
+        let pin = |part: &'e Expr, term: Term<'e>, is_many| {
+            let column = self
+                .columns_in(part)
+                .next()
+                .filter(|_| term.expr.columns().next().is_none())?;
+            Some(Equality {
+                part,
+                column,
+                term,
+                is_many,
+                conjunct,
+            })
+        };
+        match conjunct {
+            Expr::Binary(Operator::Equal | Operator::NullSafeEqual, left, right) => {
+                pin(left, self.term(right), false).or_else(|| pin(right, self.term(left), false))
+            }
+            Expr::In(part, list) => {
+                let mut term = self.term(list.first()?);
+                list.iter().for_each(|item| {
+                    term.dependencies
+                        .extend(&self.event.dependencies_of(item), Change::Carried)
+                });
+                pin(part, term, true)
+            }
+            Expr::IsNull(part) => pin(part, Term::null(self.event), false),
+            Expr::Column { .. } => pin(conjunct, Term::boolean(self.event, true), false),
+            Expr::Not(part) if matches!(**part, Expr::Column { .. }) => {
+                pin(part, Term::boolean(self.event, false), false)
+            }
+            _ => None,
+        }
+    }
+
+    pub fn equalities(&self) -> Vec<Equality<'e>> {
+        self.query
+            .filter
+            .iter()
+            .filter_map(|conjunct| self.equality(conjunct))
+            .collect()
+    }
+
+    /// The conjuncts on this table that are neither equalities nor joins.
+    pub fn other_conjuncts(&self) -> impl Iterator<Item = &'e Expr> + use<'e> {
+        let this = *self;
+        let is_join = |conjunct: &Expr| {
+            matches!(conjunct, Expr::Binary(Operator::Equal, left, right)
+                if matches!((&**left, &**right), (Expr::Column { table: a, .. }, Expr::Column { table: b, .. }) if a != b))
+        };
+        (self.query.filter.iter()).filter(move |conjunct| {
+            this.equality(conjunct).is_none()
+                && !is_join(conjunct)
+                && this.columns_in(conjunct).next().is_some()
+        })
+    }
+
+    /// Whether a column is part of a unique key or, with no schema, is named like one.
+    pub fn is_key_column(&self, column: Name) -> bool {
+        match self.schema.filter(|table| !table.keys.is_empty()) {
+            Some(table) => table.keys.iter().any(|key| {
+                key.parts
+                    .iter()
+                    .any(|part| part.columns().any(|name| name == column))
+            }),
+            None => column == "id" || column == "uuid" || column.ends_with("_id"),
+        }
+    }
+
+    /// Whether its equalities pick at most one row.
+    pub fn is_one_row(&self) -> bool {
+        let pinned: Vec<Name> = self
+            .equalities()
+            .iter()
+            .filter(|one| !one.is_many)
+            .map(|one| one.column)
+            .collect();
+        match self.schema.filter(|table| !table.keys.is_empty()) {
+            Some(table) => table.keys.iter().any(|key| {
+                key.parts
+                    .iter()
+                    .flat_map(Expr::columns)
+                    .all(|name| pinned.contains(&name))
+            }),
+            None => pinned.iter().any(|name| name == "id" || name == "uuid"),
+        }
+    }
+
+    fn column_name(&self, assignment: &Assignment) -> Name {
+        let by_position = || {
+            Some(
+                self.schema?
+                    .columns
+                    .get(assignment.column.parse::<usize>().ok()?)?
+                    .name,
+            )
+        };
+        by_position().unwrap_or(assignment.column)
+    }
+
+    /// The columns that an insert supplies.
+    pub fn inserted(&self) -> Vec<(Name, Term<'e>)> {
+        let is_insert = matches!(self.verb(), Verb::Insert | Verb::Merge);
+        let assignments = self
+            .query
+            .assignments
+            .iter()
+            .filter(|one| is_insert && one.value != Expr::Default);
+        let terms = assignments.map(|one| (self.column_name(one), self.term(&one.value)));
+        terms
+            .filter(|(_, term)| !term.value.is_some_and(is_left_out))
+            .collect()
+    }
+
+    /// The columns that are written in a row that exists already.
+    pub fn updated(&self) -> Vec<(Name, Term<'e>)> {
+        let conflict = self.query.conflict.as_ref();
+        let assignments = match (self.verb(), conflict) {
+            (Verb::Update, _) => &self.query.assignments,
+            (Verb::Insert, Some(conflict)) if conflict.form == ConflictForm::Replace => {
+                return self.inserted();
+            }
+            (Verb::Insert, Some(conflict)) => &conflict.assignments,
+            _ => return Vec::new(),
+        };
+        assignments
+            .iter()
+            .filter_map(|one| Some((one.column, self.written_term(one.column, &one.value)?)))
+            .collect()
+    }
+
+    /// `None` if the column keeps its value.
+    fn written_term(&self, column: Name, expr: &'e Expr) -> Option<Term<'e>> {
+        let is_itself = |expr: &Expr| matches!(expr, Expr::Column { name, .. } if *name == column);
+        let proposed = |name: Name| {
+            self.inserted()
+                .into_iter()
+                .find(|(inserted, _)| *inserted == name)
+                .map(|(_, term)| term)
+        };
+        match expr {
+            _ if is_itself(expr) => None,
+            Expr::Proposed(name) => proposed(*name).or_else(|| Some(self.term(expr))),
+            Expr::Call(name, args)
+                if name == "coalesce" && args.len() == 2 && is_itself(&args[1]) =>
+            {
+                self.written_term(column, &args[0])
+                    .filter(|term| !term.is_null() && !term.value.is_some_and(is_left_out))
+            }
+            _ => {
+                let mut term = self.term(expr);
+                for part in expr.walk() {
+                    if let Expr::Proposed(name) = part
+                        && let Some(inner) = proposed(*name)
+                    {
+                        term.dependencies
+                            .extend(&inner.dependencies, Change::Carried);
+                    }
+                }
+                Some(term)
+            }
+        }
+    }
+
+    /// How a column is changed from its own value, inside the statement.
+    pub fn relative_change(&self, column: Name, term: &Term) -> Option<Change> {
+        let change = change_in(term.expr);
+        (change > Change::Carried && self.columns_in(term.expr).any(|name| name == column))
+            .then_some(change)
+    }
+
+    /// Whether running it twice counts twice.
+    pub fn increments(&self) -> bool {
+        self.updated().iter().any(|(column, term)| {
+            !column.contains("version")
+                && !column.contains("revision")
+                && self
+                    .relative_change(*column, term)
+                    .is_some_and(Change::is_arithmetic)
+        })
+    }
+
+    /// Everything that a write tests before it changes a row.
+    pub fn conditions(&self) -> impl Iterator<Item = &'e Expr> + use<'e> {
+        self.query.filter.iter().chain(
+            self.query
+                .conflict
+                .iter()
+                .flat_map(|conflict| &conflict.filter),
+        )
+    }
+
+    pub fn tests_column(&self, column: Name) -> bool {
+        self.conditions()
+            .any(|conjunct| self.columns_in(conjunct).any(|name| name == column))
+    }
+
+    /// The values that pick its rows.
+    pub fn own_key(&self) -> Dependencies {
+        let mut all = Dependencies::default();
+        let picks = |column: &Name| {
+            self.is_key_column(*column) || column.ends_with("_id") || !self.keys_known()
+        };
+        for (_, term) in self.inserted().iter().filter(|(column, _)| picks(column)) {
+            all.extend(&term.dependencies, Change::Carried);
+        }
+        for conjunct in self.query.all().into_iter().flat_map(|part| &part.filter) {
+            all.extend(&self.event.dependencies_of(conjunct), Change::Carried);
+        }
+        all
+    }
+
+    /// Those, and the values that picked the rows from which they were taken.
+    pub fn key(&self, world: &World<'e>) -> Dependencies {
+        let mut all = self.own_key();
+        for _ in 0..2 {
+            let rows: Vec<_> = all
+                .data()
+                .filter(|one| matches!(one.origin.root, Root::Row(_)))
+                .copied()
+                .collect();
+            for one in rows {
+                let source = one
+                    .origin
+                    .root
+                    .event()
+                    .and_then(|id| Access::of(world, &world.flow[id]));
+                let is_own_key = |source: &Access| match source.reading(one.origin) {
+                    super::Reading::Column(column, _) => source.is_key_column(column),
+                    _ => true,
+                };
+                source
+                    .filter(is_own_key)
+                    .iter()
+                    .for_each(|source| all.extend(&source.own_key(), Change::Carried));
+            }
+        }
+        all
+    }
+}
+
+/// An ORM's way of saying that a column is not part of the statement.
+fn is_left_out(value: &Value) -> bool {
+    let is_unset = |tag: Tag| {
+        tag == Tag::Default
+            || matches!(tag, Tag::Variant(name) if name == "NotSet" || name == "Unchanged")
+    };
+    matches!(value.shape(), Shape::Cases(cases) if cases.iter().all(|case| is_unset(case.tag)))
+}

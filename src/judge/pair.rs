@@ -1,0 +1,282 @@
+//! The reads that a write depends on, found by following its conditions and values.
+
+use super::inline::inline_pairs;
+use super::{Access, Inline, Reading, World};
+use crate::flow::Trace;
+use crate::model::{Action, Change, Dependency, Effect, Event, EventId, Fact, Root};
+use crate::source::Name;
+use crate::sql::Verb;
+
+/// Tables whose rows only record that something happened, so that one too many does no harm.
+const RECORD_WORDS: &[&str] = &[
+    "log",
+    "logs",
+    "audit",
+    "audits",
+    "history",
+    "event",
+    "events",
+    "activity",
+    "activities",
+    "metrics",
+    "stats",
+    "analytics",
+];
+
+pub struct Pair<'a> {
+    pub trace: &'a Trace,
+    pub read: Access<'a>,
+    pub write: Access<'a>,
+    /// The conditions on the way to the write that concern the read.
+    pub facts: Vec<&'a Fact>,
+    /// How the write uses the read, if that is a subquery of the same statement.
+    pub inline: Option<Inline>,
+}
+
+/// Each read that a write depends on, and each `DELETE` that an insert refills after.
+pub fn pairs<'a>(world: &World<'a>, trace: &'a Trace, write: Access<'a>) -> Vec<Pair<'a>> {
+    let event = write.event;
+    let in_values = event
+        .operands
+        .iter()
+        .flat_map(|(_, value)| value.dependencies().events());
+    let mut ids: Vec<EventId> = event
+        .guard
+        .iter()
+        .flat_map(Fact::events)
+        .chain(in_values)
+        .collect();
+    if write.verb() == Verb::Insert {
+        let is_delete = |earlier: &&Event| {
+            earlier
+                .query()
+                .is_some_and(|query| query.verb == Verb::Delete && query.table == Some(write.table))
+        };
+        ids.extend(
+            world
+                .before(trace, event)
+                .find(is_delete)
+                .map(|delete| delete.id),
+        );
+    }
+    ids.sort_unstable();
+    ids.dedup();
+    let pair = |id: EventId| {
+        let read = Access::of(world, &world.flow[id])?;
+        let read = read.on(world, write.table).unwrap_or(read);
+        let is_same_database = read
+            .engine
+            .zip(write.engine)
+            .is_none_or(|(a, b)| a.is_like(b));
+        let facts = event
+            .guard
+            .iter()
+            .filter(|fact| fact.failure().is_none() && fact.events().any(|other| other == id));
+        is_same_database.then(|| Pair {
+            trace,
+            read,
+            write,
+            facts: facts.collect(),
+            inline: None,
+        })
+    };
+    ids.into_iter()
+        .filter(|id| *id < event.id && trace.contains(*id))
+        .filter_map(pair)
+        .chain(inline_pairs(world, trace, write))
+        .collect()
+}
+
+impl<'a> Pair<'a> {
+    /// Both came from one call, and were paired there.
+    pub fn is_inner(&self) -> bool {
+        self.read.event.step == self.write.event.step && self.inline.is_none()
+    }
+
+    pub fn is_same_table(&self) -> bool {
+        self.read.table == self.write.table
+    }
+
+    /// Finding no row leads to the write.
+    pub fn is_after_absence(&self) -> bool {
+        if self.inline == Some(Inline::Absent) {
+            return true;
+        }
+        let mut said = self
+            .facts
+            .iter()
+            .filter_map(|fact| Some((self.read.presence(fact)?, fact.is_certain)));
+        said.clone().any(|(found, _)| !found)
+            && !said.any(|(found, is_certain)| found && is_certain)
+    }
+
+    pub fn is_after_presence(&self) -> bool {
+        self.facts
+            .iter()
+            .any(|fact| self.read.presence(fact) == Some(true))
+    }
+
+    /// Whether the write changes a row that the read returned.
+    pub fn is_same_row(&self, world: &World<'a>) -> bool {
+        if !self.is_same_table() {
+            return false;
+        }
+        let (theirs, mine) = (self.read.own_key(), self.write.key(world));
+        let is_from_read = |one: &Dependency| match self.read.reading(one.origin) {
+            Reading::Column(column, _) => {
+                self.read.is_key_column(column)
+                    || self
+                        .write
+                        .equalities()
+                        .iter()
+                        .any(|pinned| pinned.column == column)
+            }
+            Reading::WholeRow => true,
+            _ => false,
+        };
+        if mine.data().any(is_from_read) {
+            return true;
+        }
+        let mut written = self.write.inserted();
+        written.extend(
+            self.write
+                .equalities()
+                .into_iter()
+                .map(|one| (one.column, one.term)),
+        );
+        let conflicts = self.read.equalities().iter().any(|pinned| {
+            let is_key = self.read.is_key_column(pinned.column);
+            is_key
+                && written
+                    .iter()
+                    .any(|(column, term)| *column == pinned.column && term.differs(&pinned.term))
+        });
+        !conflicts
+            && (mine.overlaps(&theirs)
+                || (mine.data().next().is_none() && theirs.data().next().is_none()))
+    }
+
+    /// The columns that the write sets from the read, and how: `(written, reading, dependency)`.
+    pub fn carried(&self, assignments: &[(Name, super::Term)]) -> Vec<(Name, Reading, Dependency)> {
+        let mut all = Vec::new();
+        for (column, term) in assignments {
+            for one in term
+                .dependencies
+                .iter()
+                .filter(|one| one.origin.root.event() == Some(self.read.event.id))
+            {
+                let change = if one.is_data() {
+                    one.change.max(term.change_in_sql())
+                } else {
+                    one.change
+                };
+                all.push((
+                    *column,
+                    self.read.reading(one.origin),
+                    Dependency { change, ..*one },
+                ));
+            }
+        }
+        all
+    }
+
+    /// Whether the write repeats something that was read besides the key, or carries a claim.
+    pub fn is_compare_and_set(&self) -> bool {
+        let is_claim = |column: &str| {
+            column.split('_').any(|word| {
+                [
+                    "version",
+                    "revision",
+                    "etag",
+                    "claim",
+                    "claimed",
+                    "lease",
+                    "locked",
+                    "lock",
+                    "worker",
+                    "generation",
+                ]
+                .contains(&word)
+            })
+        };
+        self.write.conditions().any(|conjunct| {
+            let from_read = self.write.event.dependencies_of(conjunct);
+            self.write
+                .columns_in(conjunct)
+                .filter(|column| !self.write.is_key_column(*column))
+                .any(|column| {
+                    let is_repeated = from_read.data().any(|one| {
+                        self.read.reading(one.origin) == Reading::Column(column, Change::Carried)
+                    });
+                    is_claim(&column)
+                        || (is_repeated
+                            && self
+                                .write
+                                .updated()
+                                .iter()
+                                .any(|(written, _)| *written == column))
+                })
+        })
+    }
+
+    /// What else happens on the strength of these facts, and would be wrong to do twice.
+    pub fn consequences<'s>(
+        &'s self,
+        world: &'s World<'a>,
+        facts: &'s [&'a Fact],
+    ) -> impl Iterator<Item = &'a Event> + 's {
+        let (trace, write) = (self.trace, self.write.event);
+        let earlier = world
+            .before(trace, write)
+            .take_while(|event| event.id > self.read.event.id);
+        (earlier.chain(world.after(trace, write)))
+            .filter(move |event| {
+                facts.iter().all(|fact| event.guard.contains(fact)) && world.is_unrepeatable(event)
+            })
+            .filter(move |event| {
+                !event
+                    .guard
+                    .iter()
+                    .any(|fact| fact.failure().is_none() && fact.events().any(|id| id == write.id))
+            })
+    }
+}
+
+impl<'a> World<'a> {
+    /// Whether doing this twice leaves a trace: a new row, a moved counter, a message sent.
+    pub fn is_unrepeatable(&self, event: &'a Event) -> bool {
+        if let Action::Effect(effect) = event.action {
+            return matches!(effect, Effect::Http | Effect::Mail);
+        }
+        Access::writing(self, event).is_some_and(|write| {
+            let is_record = write
+                .table
+                .split('_')
+                .any(|word| RECORD_WORDS.contains(&word));
+            let adds_row = write.verb() == Verb::Insert && write.query.conflict.is_none();
+            !is_record && (adds_row || write.increments())
+        })
+    }
+
+    /// Whether anything in the function goes one way or another by a write's outcome.
+    pub fn is_outcome_used(&self, trace: &'a Trace, write: &'a Event) -> bool {
+        let is_outcome = |root: Root| root == Root::Count(write.id) || root == Root::Row(write.id);
+        let mentions = |fact: &Fact| {
+            fact.operands().any(|value| {
+                value
+                    .dependencies()
+                    .iter()
+                    .any(|one| is_outcome(one.origin.root))
+            })
+        };
+        trace.consulted.contains(&write.id)
+            || trace
+                .result
+                .dependencies()
+                .iter()
+                .any(|one| is_outcome(one.origin.root))
+            || self
+                .after(trace, write)
+                .any(|later| later.guard.iter().any(mentions))
+    }
+}

@@ -1,0 +1,495 @@
+//! The one judgement of a read and a write: protected, and by what, or exposed, and why each
+//! visible protection fails.
+
+use rustc_hash::FxHashSet;
+
+use super::{Access, Pair, World};
+use crate::engine::{Engine, Level};
+use crate::flow::{CallSite, Unit, declared_handle, rebase_session};
+use crate::model::{
+    Action, Dependencies, Event, EventId, Identity, Link, Root, Sent, Session, Substitution, Value,
+};
+use crate::source::{Name, Span};
+use crate::sql::{Advisory, Expr, LockStrength, Statement, Verb};
+
+/// How many callers up a protection is looked for.
+const MAX_CALLER_DEPTH: usize = 8;
+
+/// What the read was about, which decides what can protect it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Subject {
+    ExistingRow,
+    MissingRow,
+    /// A set of rows, to which the write may add.
+    Set,
+}
+
+#[derive(Clone, Debug)]
+pub enum Verdict {
+    Protected(&'static str),
+    Exposed(Exposure),
+}
+
+#[derive(Clone, Debug)]
+pub struct Exposure {
+    pub flaws: Vec<Flaw>,
+    pub level: Option<Level>,
+    pub is_one_transaction: bool,
+    /// The calls through which it is reached unprotected, if others do protect it.
+    pub unprotected_calls: Vec<Span>,
+}
+
+/// A visible protection that fails.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Flaw {
+    /// The lock ends with its own statement.
+    OutsideTransaction(EventId),
+    /// The lock's transaction ends before the write.
+    EndsEarly(EventId),
+    /// The read sees a snapshot from before the lock.
+    StaleSnapshot(EventId),
+    ProcessLocal(EventId),
+    /// The read locks, but there may be no row to lock.
+    NothingToLock(EventId),
+    Shared(EventId),
+    OtherKey(EventId),
+    TakenAfterRead(EventId),
+}
+
+/// A pair, and what is held around it, in the terms of one function.
+struct Situation {
+    read: Event,
+    write: Event,
+    key: Value,
+    holds: Vec<Held>,
+    /// As the statements themselves say, whichever function they are seen from.
+    table: Name,
+    engine: Option<Engine>,
+    subject: Subject,
+    checked_columns: Vec<Name>,
+}
+
+struct Held {
+    event: Event,
+    key: Value,
+    at_read: bool,
+    at_write: bool,
+}
+
+pub fn judge<'a>(world: &World<'a>, pair: &Pair<'a>, subject: Subject) -> Verdict {
+    let (read, write) = (pair.read.event, pair.write.event);
+    let mut ids: Vec<EventId> = read
+        .holding()
+        .chain([read.id])
+        .chain(write.holding())
+        .collect();
+    ids.sort_unstable();
+    ids.dedup();
+    let held = |id: EventId| {
+        let at_read = id == read.id || read.holding().any(|other| other == id);
+        Held::new(
+            world,
+            &world.flow[id],
+            at_read,
+            write.id == id || write.holding().any(|other| other == id),
+        )
+    };
+    let mut key = pair.read.key(world);
+    if subject == Subject::ExistingRow {
+        key.extend(&pair.write.key(world), crate::model::Change::Carried);
+    }
+    let situation = Situation {
+        read: read.clone(),
+        write: write.clone(),
+        key: Value::mixed(key),
+        holds: ids.into_iter().map(held).collect(),
+        table: pair.read.table,
+        engine: pair.write.engine.or(pair.read.engine),
+        subject,
+        checked_columns: pair
+            .read
+            .equalities()
+            .iter()
+            .map(|one| one.column)
+            .collect(),
+    };
+    situation.judge_from(world, pair.trace.unit, 0, &mut FxHashSet::default())
+}
+
+impl Held {
+    fn new<'a>(world: &World<'a>, event: &'a Event, at_read: bool, at_write: bool) -> Self {
+        let key =
+            Access::of(world, event).map_or_else(Dependencies::default, |access| access.key(world));
+        Self {
+            event: event.clone(),
+            key: Value::mixed(key),
+            at_read,
+            at_write,
+        }
+    }
+}
+
+impl Situation {
+    /// Exposed if it is exposed along any chain of callers.
+    fn judge_from(
+        &self,
+        world: &World,
+        unit: Unit,
+        depth: usize,
+        seen: &mut FxHashSet<Span>,
+    ) -> Verdict {
+        let is_entry = world.is_entry(unit);
+        let own = self.judge_here(world, is_entry);
+        if matches!(own, Verdict::Protected(_)) || is_entry || depth >= MAX_CALLER_DEPTH {
+            return own;
+        }
+        let (mut exposed, mut protected, mut calls) = (None::<Exposure>, None, Vec::new());
+        for call in world.callers(unit) {
+            if (depth > 0 && exposed.is_some()) || !seen.insert(call.span) {
+                continue;
+            }
+            match self
+                .lifted(world, call)
+                .map(|lifted| lifted.judge_from(world, call.caller, depth + 1, seen))
+            {
+                Some(Verdict::Exposed(exposure)) => {
+                    calls.push(call.span);
+                    // The plainest exposure is the one to mend.
+                    exposed = exposed
+                        .filter(|known| known.flaws.len() <= exposure.flaws.len())
+                        .or(Some(exposure));
+                }
+                verdict => protected = verdict.or(protected),
+            }
+        }
+        if let Some(exposure) = &mut exposed {
+            exposure.unprotected_calls = if protected.is_some() {
+                calls
+            } else {
+                Vec::new()
+            };
+        }
+        exposed
+            .map(Verdict::Exposed)
+            .or(protected)
+            .unwrap_or(Verdict::Protected(
+                "no caller's arguments lead to the write",
+            ))
+    }
+
+    /// The same situation as a caller sees it. `None` if its arguments rule the write out.
+    fn lifted(&self, world: &World, call: &CallSite) -> Option<Self> {
+        let mut substitution = Substitution::new(&call.arguments);
+        let guard = substitution.facts(&self.write.guard)?;
+        let outer: Vec<&Event> = call
+            .held
+            .iter()
+            .filter(|hold| !hold.is_failure)
+            .map(|hold| &world.flow[hold.event])
+            .collect();
+        let mut lift = |event: &Event| {
+            let session = event.session.as_ref().map(|old| {
+                let handle = substitution.value(&old.handle);
+                let fresh = Session::of(&handle, &|value| {
+                    declared_handle(world.program, world.drivers, value)
+                });
+                rebase_session(fresh, Some(old), outer.iter().copied())
+            });
+            Event {
+                session,
+                ..event.clone()
+            }
+        };
+        let (read, write) = (
+            lift(&self.read),
+            Event {
+                guard,
+                ..lift(&self.write)
+            },
+        );
+        let inner: Vec<Event> = self.holds.iter().map(|held| lift(&held.event)).collect();
+        let inner = self.holds.iter().zip(inner).map(|(held, event)| Held {
+            event,
+            key: substitution.value(&held.key),
+            ..*held
+        });
+        let holds = outer
+            .iter()
+            .map(|event| Held::new(world, event, true, true))
+            .chain(inner)
+            .collect();
+        Some(Self {
+            read,
+            write,
+            key: substitution.value(&self.key),
+            holds,
+            checked_columns: self.checked_columns.clone(),
+            ..*self
+        })
+    }
+
+    fn judge_here(&self, world: &World, is_entry: bool) -> Verdict {
+        let (Some(reader), Some(writer)) = (&self.read.session, &self.write.session) else {
+            return Verdict::Protected("its session is not known");
+        };
+        let is_one_statement = self.read.id == self.write.id;
+        let is_one_transaction = reader.is_same_transaction(writer) && writer.is_in_transaction();
+        let level = self.engine.map(|engine| {
+            world.level_under(
+                engine,
+                &self.write,
+                self.holds.iter().map(|held| &held.event),
+            )
+        });
+        if let Some(level) = level {
+            // With no caller in sight, a connection that was handed in is taken to be its holder's own.
+            let is_owned = is_entry
+                && reader.is_same_connection(writer)
+                && matches!(
+                    (writer.kind.link, writer.connection),
+                    (Link::Connection, Identity::Named(_))
+                )
+                && !writer.is_pooled;
+            if level.engine.has_one_writer() && (is_one_statement || is_one_transaction || is_owned)
+            {
+                return Verdict::Protected("SQLite runs one writer at a time");
+            }
+            let is_atomic = is_one_transaction || is_one_statement;
+            if is_atomic
+                && (level.is_serial()
+                    || (self.subject == Subject::ExistingRow && level.detects_lost_update()))
+            {
+                return Verdict::Protected("the isolation level fails the second transaction");
+            }
+        }
+        if self
+            .read
+            .query()
+            .is_some_and(|query| query.has_hidden_clause && query.verb == Verb::Select)
+            && !reader.is_autocommit()
+        {
+            return Verdict::Protected("a part of the read is not known, and may lock");
+        }
+        let mut flaws = Vec::new();
+        for held in &self.holds {
+            match self.weigh(world, held, level) {
+                Some(Ok(reason)) => return Verdict::Protected(reason),
+                Some(Err(flaw)) => flaws.push(flaw),
+                None => {}
+            }
+        }
+        Verdict::Exposed(Exposure {
+            flaws,
+            level,
+            is_one_transaction,
+            unprotected_calls: Vec::new(),
+        })
+    }
+
+    /// What one hold does for the pair; `None` if it has nothing to do with it.
+    fn weigh(
+        &self,
+        world: &World,
+        held: &Held,
+        level: Option<Level>,
+    ) -> Option<Result<&'static str, Flaw>> {
+        let id = held.event.id;
+        let is_throughout = held.at_read && held.at_write;
+        let (sent, session) = match (&held.event.action, &held.event.session) {
+            (Action::ExternalLock, _) if is_throughout => {
+                return Some(Ok("a lock outside the database is held"));
+            }
+            (Action::Lock { is_exclusive: true }, _) if is_throughout => {
+                let is_one_process = world.project.settings.single_process
+                    || self.engine.is_some_and(Engine::has_one_writer);
+                return Some(if is_one_process {
+                    Ok("one hold of a mutex covers both")
+                } else {
+                    Err(Flaw::ProcessLocal(id))
+                });
+            }
+            (Action::Sql(sent), Some(session)) => (sent, session),
+            _ => return None,
+        };
+        if matches!(sent.advisory, Some(Advisory::Session { .. })) {
+            return is_throughout.then_some(Ok("a session lock is held"));
+        }
+        let reason = match self.relevance(world, held, sent)? {
+            Ok(reason) => reason,
+            Err(flaw) if !session.is_autocommit() && is_throughout => return Some(Err(flaw)),
+            Err(Flaw::OtherKey(_)) => return None,
+            Err(_) => "",
+        };
+        let flaw = if session.is_autocommit() && id != self.write.id {
+            Flaw::OutsideTransaction(id)
+        } else if !held.at_write {
+            Flaw::EndsEarly(id)
+        } else if !held.at_read {
+            Flaw::TakenAfterRead(id)
+        } else if level.is_some_and(|level| self.is_stale(held, sent, level)) {
+            return Some(Err(Flaw::StaleSnapshot(id)));
+        } else {
+            return (!reason.is_empty()).then_some(Ok(reason));
+        };
+        sent.is_explicit_lock().then_some(Err(flaw))
+    }
+
+    /// Whether a statement, if it were held throughout, would make the second request wait.
+    fn relevance(
+        &self,
+        world: &World,
+        held: &Held,
+        sent: &Sent,
+    ) -> Option<Result<&'static str, Flaw>> {
+        let id = held.event.id;
+        let query = match &sent.statement {
+            Statement::LockTables {
+                exclusive: true, ..
+            } => return Some(Ok("a table lock is held")),
+            Statement::Query(_) if matches!(sent.advisory, Some(Advisory::Transaction { .. })) => {
+                return Some(Ok("an advisory lock is held"));
+            }
+            Statement::Query(query) => query,
+            _ => return None,
+        };
+        if sent.writes {
+            let write = Access::writing(world, &world.flow[id]).filter(|_| id != self.write.id)?;
+            return self.is_locked_by_write(held, &write).then_some(Ok(
+                "the row or its parent was written earlier in the transaction",
+            ));
+        }
+        let (part, lock) = query.locking_part()?;
+        if lock.strength < LockStrength::NoKeyUpdate {
+            return (lock.strength == LockStrength::Share && id == self.read.id)
+                .then_some(Err(Flaw::Shared(id)));
+        }
+        let is_insert = self
+            .write
+            .query()
+            .and_then(|query| query.write())
+            .is_some_and(|write| write.verb == Verb::Insert);
+        let pins_checked = || {
+            let pinned: Vec<Name> = part.filter.iter().flat_map(Expr::columns).collect();
+            part.table == Some(self.table)
+                && pinned
+                    .iter()
+                    .all(|name| self.checked_columns.contains(name))
+        };
+        let is_missing = match self.subject {
+            Subject::ExistingRow => false,
+            Subject::MissingRow => true,
+            Subject::Set => is_insert,
+        };
+        Some(if is_missing && (id == self.read.id || pins_checked()) {
+            Err(Flaw::NothingToLock(id))
+        } else if id == self.read.id
+            || self.shares_key(held)
+            || !is_plain_argument(&held.key)
+            || !is_plain_argument(&self.key)
+        {
+            Ok("a row lock is held")
+        } else {
+            Err(Flaw::OtherKey(id))
+        })
+    }
+
+    fn is_locked_by_write(&self, held: &Held, write: &Access) -> bool {
+        let is_own_row = write.table == self.table;
+        let locks = match write.verb() {
+            Verb::Update => {
+                self.subject == Subject::ExistingRow
+                    || (held.event.id != self.read.id && (!is_own_row || write.is_one_row()))
+            }
+            Verb::Insert => {
+                write.overwrites()
+                    || (write.query.conflict.is_none()
+                        && (!is_own_row || self.subject == Subject::ExistingRow))
+            }
+            _ => held.event.id == self.read.id && self.subject == Subject::ExistingRow,
+        };
+        // A new row is a lock only on what refers to it, and not on all that shares a value with it.
+        let is_new = write.verb() == Verb::Insert && !write.overwrites();
+        let is_referred_to = || {
+            let own = write
+                .inserted()
+                .into_iter()
+                .filter(|(column, _)| *column == "id" || write.is_key_column(*column));
+            own.into_iter()
+                .any(|(_, term)| term.dependencies.overlaps(self.key.dependencies()))
+        };
+        let is_from_it = self
+            .key
+            .dependencies()
+            .events()
+            .any(|id| id == held.event.id);
+        let is_singleton = write.verb() == Verb::Update
+            && held.key.dependencies().is_empty()
+            && !write
+                .query
+                .filter
+                .iter()
+                .flat_map(Expr::walk)
+                .any(|part| matches!(part, Expr::Placeholder(_)));
+        locks
+            && (held.event.id == self.read.id
+                || is_from_it
+                || is_singleton
+                || if is_new {
+                    is_referred_to()
+                } else {
+                    self.shares_key(held)
+                })
+    }
+
+    fn shares_key(&self, held: &Held) -> bool {
+        held.key.dependencies().overlaps(self.key.dependencies())
+    }
+
+    /// Whether the read still sees the rows as they were before the lock was granted.
+    fn is_stale(&self, held: &Held, sent: &Sent, level: Level) -> bool {
+        let is_in_transaction = |event: &Event| {
+            event
+                .session
+                .as_ref()
+                .zip(self.read.session.as_ref())
+                .is_some_and(|(a, b)| a.is_same_transaction(b))
+        };
+        if !self.read.sent().is_some_and(|read| read.is_plain_read)
+            || !is_in_transaction(&held.event)
+        {
+            return false;
+        }
+        if level.snapshot_starts_at_first_statement() {
+            return !sent.writes && !matches!(sent.statement, Statement::LockTables { .. });
+        }
+        // A transaction sees its own change to a row.
+        let is_own_change = sent.writes
+            && self.subject == Subject::ExistingRow
+            && held.event.query().is_some_and(|query| {
+                query.table == Some(self.table)
+                    && query
+                        .assignments
+                        .iter()
+                        .any(|one| !matches!(one.value, Expr::Column { .. }))
+            });
+        let mut earlier = self
+            .holds
+            .iter()
+            .take_while(|other| other.event.id != held.event.id)
+            .map(|other| &other.event);
+        level.snapshot_starts_at_first_read()
+            && !is_own_change
+            && earlier.any(|event| {
+                event.sent().is_some_and(|sent| sent.is_plain_read) && is_in_transaction(event)
+            })
+    }
+}
+
+/// Only a key that is exactly the function's arguments can be told apart from another.
+fn is_plain_argument(key: &Value) -> bool {
+    let mut data = key.dependencies().data().peekable();
+    data.peek().is_some()
+        && data.all(|one| {
+            matches!(one.origin.root, Root::Parameter(_)) && one.origin.first_field().is_none()
+        })
+}

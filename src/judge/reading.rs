@@ -1,0 +1,247 @@
+//! What a part of a statement's result stands for, and what a test of it says.
+
+use super::term::{change_in, constant_named, literal};
+use super::{Access, Term};
+use crate::model::{Change, Fact, Fetch, LENGTH, Origin, Root, Tag, Test, Value};
+use crate::source::Name;
+use crate::sql::{Expr, Operator, Placeholder};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reading {
+    /// A column of the access's table, and how the select list changed it.
+    Column(Name, Change),
+    /// How many rows there are; whether there are any is the same to a test against zero.
+    Count(Change),
+    Sum(Name),
+    Greatest(Name, Change),
+    WholeRow,
+    Other,
+}
+
+impl<'e> Access<'e> {
+    /// Whether it returns one row that sums up many.
+    pub fn is_aggregate(&self) -> bool {
+        let outputs = self.event.query().map_or(&[][..], |outer| &outer.outputs);
+        !self.query.grouped
+            && outputs.iter().any(|output| {
+                matches!(
+                    self.meaning(&output.expr),
+                    Reading::Count(_) | Reading::Sum(_) | Reading::Greatest(..)
+                )
+            })
+    }
+
+    pub fn reading(&self, origin: Origin) -> Reading {
+        let Some(outer) = self.event.query() else {
+            return Reading::Other;
+        };
+        match origin.root {
+            Root::Count(id) if id == self.event.id && !self.is_aggregate() => {
+                return Reading::Count(Change::Carried);
+            }
+            Root::Row(id) if id == self.event.id => {}
+            _ => return Reading::Other,
+        }
+        // A tuple around one whole row, or a row around one tuple, adds a position that says nothing.
+        let named = |field: Name| {
+            outer.outputs.iter().find(|output| {
+                output
+                    .name
+                    .is_some_and(|name| field.eq_ignore_ascii_case(&name))
+            })
+        };
+        let has_star = outer
+            .outputs
+            .iter()
+            .any(|output| matches!(output.expr, Expr::Star(_)));
+        let field = origin.first_field();
+        let output = match (field, &outer.outputs[..]) {
+            (Some(field), _) if field == *LENGTH && self.event.fetch == Fetch::Any => {
+                return Reading::Count(Change::Carried);
+            }
+            (_, [only]) if !has_star => Some(only),
+            (None, _) => return Reading::WholeRow,
+            (Some(field), outputs) => match field.parse::<usize>() {
+                Ok(position) if !has_star => outputs.get(position),
+                _ => origin.fields().take(2).find_map(named),
+            },
+        };
+        if let Some(output) = output {
+            return self.meaning(&output.expr);
+        }
+        let is_column = |name: &Name| match self.schema {
+            Some(table) => table.column(*name).is_some(),
+            None => {
+                self.query.joined.is_empty() && name.parse::<usize>().is_err() && *name != *LENGTH
+            }
+        };
+        let by_position = || {
+            Some(
+                self.schema?
+                    .columns
+                    .get(field?.parse::<usize>().ok()?)?
+                    .name,
+            )
+            .filter(|_| self.query.joined.is_empty())
+        };
+        let column = origin.fields().take(2).find(is_column).or_else(by_position);
+        column.filter(|_| has_star).map_or(Reading::Other, |name| {
+            Reading::Column(name, Change::Carried)
+        })
+    }
+
+    pub fn meaning(&self, expr: &Expr) -> Reading {
+        let change = change_in(expr);
+        for part in expr.walk() {
+            let column = || self.columns_in(part).next();
+            match part {
+                Expr::Exists(query)
+                    if std::ptr::eq(&**query, self.query) && std::ptr::eq(part, expr) =>
+                {
+                    return Reading::Count(change);
+                }
+                Expr::Subquery(query) if std::ptr::eq(&**query, self.query) => {
+                    return match query
+                        .outputs
+                        .first()
+                        .map_or(Reading::Other, |output| self.meaning(&output.expr))
+                    {
+                        Reading::Greatest(name, inner) => {
+                            Reading::Greatest(name, inner.max(change))
+                        }
+                        Reading::Column(name, inner) => Reading::Column(name, inner.max(change)),
+                        Reading::Count(inner) => Reading::Count(inner.max(change)),
+                        other => other,
+                    };
+                }
+                Expr::Call(name, _) => match name.as_str() {
+                    "count" => return Reading::Count(change),
+                    "sum" | "total" => return column().map_or(Reading::Other, Reading::Sum),
+                    "max" => {
+                        return column()
+                            .map_or(Reading::Other, |name| Reading::Greatest(name, change));
+                    }
+                    "over" | "array_agg" | "json_agg" | "jsonb_agg" | "string_agg"
+                    | "group_concat" | "avg" | "min" => break,
+                    _ => {}
+                },
+                Expr::Column { table, name } if self.owns(*table, *name) => {
+                    return Reading::Column(*name, change);
+                }
+                _ => {}
+            }
+        }
+        Reading::Other
+    }
+
+    /// What the data in a value stands for, where it comes from this access.
+    pub fn readings<'v>(&self, value: &'v Value) -> impl Iterator<Item = Reading> + use<'e, 'v> {
+        let this = *self;
+        value
+            .dependencies()
+            .data()
+            .map(move |one| this.reading(one.origin))
+            .filter(|reading| *reading != Reading::Other)
+    }
+
+    /// Whether a fact says that a row was found, or that none was.
+    pub fn presence(&self, fact: &Fact) -> Option<bool> {
+        let is_count = |value: &Value| {
+            let mut data = value.dependencies().data().peekable();
+            data.peek().is_some()
+                && data.all(|one| {
+                    !one.change.is_arithmetic()
+                        && self.reading(one.origin) == Reading::Count(Change::Carried)
+                })
+        };
+        let subject = fact.subject();
+        let is_positive = match fact.test() {
+            Test::Is(Tag::Int(0)) if is_count(subject) => false,
+            Test::Is(Tag::Int(1) | Tag::Bool(true)) if is_count(subject) => true,
+            Test::LessThan(other)
+                if subject.as_constant() == Some(Tag::Int(0)) && is_count(other) =>
+            {
+                true
+            }
+            Test::LessThan(other)
+                if other.as_constant() == Some(Tag::Int(1)) && is_count(subject) =>
+            {
+                false
+            }
+            Test::Is(Tag::Some) if self.event.fetch == Fetch::Any && !self.is_aggregate() => {
+                subject
+                    .as_origin()
+                    .filter(|origin| origin.root == Root::Row(self.event.id))?;
+                let is_nullable = |reading| matches!(reading, Reading::Column(name, _) if self.schema.and_then(|table| table.column(name)).is_some_and(|column| !column.not_null && !self.is_key_column(name)));
+                (!self.readings(subject).any(is_nullable)).then_some(true)?
+            }
+            _ => return None,
+        };
+        Some(is_positive == fact.holds)
+    }
+
+    /// The columns whose values a fact tests.
+    pub fn tested_columns(&self, fact: &Fact) -> Vec<Name> {
+        let readings = fact.operands().flat_map(|operand| self.readings(operand));
+        let columns = readings.filter_map(|reading| match reading {
+            Reading::Column(name, _) => Some(name),
+            _ => None,
+        });
+        columns.filter(|_| self.presence(fact).is_none()).collect()
+    }
+
+    /// The state that a fact says a column is in.
+    pub fn state_in(&self, fact: &Fact, column: Name) -> Option<Name> {
+        match fact.test() {
+            Test::Is(tag @ (Tag::Text(_) | Tag::Variant(_) | Tag::Int(_)))
+                if fact.holds && self.tested_columns(fact) == [column] =>
+            {
+                constant_named(*tag)
+            }
+            _ => None,
+        }
+    }
+
+    /// A fact about one column, as SQL.
+    pub fn condition_in(&self, fact: &Fact, name: Name) -> Option<Expr> {
+        let column = Box::new(Expr::Column { table: None, name });
+        let is_column = |value: &Value| {
+            value.as_origin().is_some_and(|origin| {
+                self.reading(origin) == Reading::Column(name, Change::Carried)
+            })
+        };
+        let compare = |if_holds, otherwise, other| {
+            Expr::Binary(
+                if fact.holds { if_holds } else { otherwise },
+                column.clone(),
+                Box::new(other),
+            )
+        };
+        let amount = |value| Term::as_sql(value, Name::from("amount"));
+        Some(match fact.test() {
+            _ if !fact.is_certain => return None,
+            Test::LessThan(other) if is_column(fact.subject()) => {
+                compare(Operator::Less, Operator::GreaterOrEqual, amount(other))
+            }
+            Test::LessThan(other) if is_column(other) => compare(
+                Operator::Greater,
+                Operator::LessOrEqual,
+                amount(fact.subject()),
+            ),
+            _ if !is_column(fact.subject()) => return None,
+            Test::Is(Tag::Some) if fact.holds => Expr::Not(Box::new(Expr::IsNull(column))),
+            Test::Is(Tag::Some) => Expr::IsNull(column),
+            Test::Is(Tag::Bool(_)) => Expr::Binary(
+                Operator::Equal,
+                column,
+                Box::new(literal(Tag::Bool(fact.holds))?),
+            ),
+            Test::Is(tag) => compare(
+                Operator::Equal,
+                Operator::NotEqual,
+                literal(*tag).unwrap_or(Expr::Placeholder(Placeholder::Named(name))),
+            ),
+            _ => return None,
+        })
+    }
+}

@@ -1,0 +1,215 @@
+//! A value as a statement uses it: a SQL expression with what is bound inside it.
+
+use heck::ToSnakeCase;
+
+use crate::model::{Change, Dependencies, Event, Root, Shape, Tag, Value, types};
+use crate::source::Name;
+use crate::sql::{Expr, Placeholder};
+
+const RANDOM_FUNCTIONS: &[&str] = &[
+    "gen_random_uuid",
+    "uuid_generate_v4",
+    "uuid",
+    "uuidv4",
+    "uuidv7",
+    "random",
+    "randomblob",
+    "nextval",
+];
+const CLOCK_FUNCTIONS: &[&str] = &[
+    "now",
+    "current_timestamp",
+    "clock_timestamp",
+    "utc_timestamp",
+    "datetime",
+    "unixepoch",
+    "strftime",
+    "unix_timestamp",
+];
+
+#[derive(Clone, Debug)]
+pub struct Term<'e> {
+    pub expr: &'e Expr,
+    /// The bound value, if the expression is only a placeholder.
+    pub value: Option<&'e Value>,
+    pub dependencies: Dependencies,
+}
+
+static NULL: Expr = Expr::Null;
+
+impl<'e> Term<'e> {
+    pub fn new(event: &'e Event, expr: &'e Expr) -> Self {
+        let value = match expr {
+            Expr::Placeholder(placeholder) => event.bound(*placeholder),
+            _ => None,
+        };
+        Self {
+            expr,
+            value,
+            dependencies: event.dependencies_of(expr),
+        }
+    }
+
+    pub fn null(event: &'e Event) -> Self {
+        Self::new(event, &NULL)
+    }
+
+    pub fn boolean(event: &'e Event, value: bool) -> Self {
+        static BOTH: std::sync::LazyLock<[Expr; 2]> =
+            std::sync::LazyLock::new(|| ["false", "true"].map(|text| Expr::Literal(text.into())));
+        Self::new(event, &BOTH[usize::from(value)])
+    }
+
+    /// The constant that it always is, in one spelling for SQL and Rust.
+    pub fn constant(&self) -> Option<Name> {
+        match self.expr {
+            Expr::Literal(text) => Some(normal(text.trim_matches('\''))),
+            Expr::Null => Some(normal("null")),
+            _ => match self.constants()[..] {
+                [only] => Some(only),
+                _ => None,
+            },
+        }
+    }
+
+    /// The constants that a bound value can be, or none if it can be anything else.
+    pub fn constants(&self) -> Vec<Name> {
+        self.value.and_then(constants_of).unwrap_or_default()
+    }
+
+    pub fn is_null(&self) -> bool {
+        *self.expr == Expr::Null || self.value.and_then(Value::as_constant) == Some(Tag::None)
+    }
+
+    pub fn may_be_null(&self) -> bool {
+        let is_optional = |value: &Value| match value.shape() {
+            Shape::Cases(cases) => cases.iter().any(|case| case.tag == Tag::None),
+            _ => value.ty.as_ref().is_some_and(types::is_option),
+        };
+        self.is_null() || self.value.is_some_and(is_optional)
+    }
+
+    /// Whether the program supplies any of it.
+    pub fn is_bound(&self) -> bool {
+        self.expr
+            .walk()
+            .any(|part| matches!(part, Expr::Placeholder(_)))
+            && self.constant().is_none()
+    }
+
+    /// No other request has this value.
+    pub fn is_fresh(&self) -> bool {
+        self.calls(RANDOM_FUNCTIONS)
+            || self
+                .dependencies
+                .data()
+                .any(|one| matches!(one.origin.root, Root::Fresh(_)))
+    }
+
+    pub fn is_clock(&self) -> bool {
+        self.calls(CLOCK_FUNCTIONS)
+            || self
+                .dependencies
+                .data()
+                .any(|one| one.origin.root == Root::Clock)
+    }
+
+    fn calls(&self, names: &[&str]) -> bool {
+        self.expr
+            .walk()
+            .any(|part| matches!(part, Expr::Call(name, _) if names.contains(&name.as_str())))
+    }
+
+    pub fn is_same(&self, other: &Term) -> bool {
+        match (self.constant(), other.constant()) {
+            (Some(mine), Some(theirs)) => mine == theirs,
+            (None, None) if self.is_bound() || other.is_bound() => {
+                self.dependencies.overlaps(&other.dependencies)
+            }
+            (None, None) => self.expr == other.expr,
+            _ => false,
+        }
+    }
+
+    pub fn differs(&self, other: &Term) -> bool {
+        self.constant()
+            .zip(other.constant())
+            .is_some_and(|(mine, theirs)| mine != theirs)
+    }
+
+    /// The strongest way in which SQL itself changes what is bound inside it.
+    pub fn change_in_sql(&self) -> Change {
+        change_in(self.expr)
+    }
+
+    /// How the check would be written in SQL, with `name` for a value from the program.
+    pub fn as_sql(value: &Value, name: Name) -> Expr {
+        value
+            .as_constant()
+            .and_then(literal)
+            .unwrap_or(Expr::Placeholder(Placeholder::Named(name)))
+    }
+}
+
+pub(super) fn change_in(expr: &Expr) -> Change {
+    use crate::sql::Operator;
+    let changes = expr.walk().map(|part| match part {
+        Expr::Binary(Operator::Add, ..) => Change::Increased,
+        Expr::Binary(Operator::Subtract, ..) => Change::Decreased,
+        Expr::Binary(Operator::Other("*" | "/" | "%" | "|" | "&"), ..) => Change::Scaled,
+        Expr::Binary(Operator::Other("||"), ..) => Change::Merged,
+        Expr::Call(name, _) if ["date_add", "adddate", "timestampadd"].contains(&name.as_str()) => {
+            Change::Increased
+        }
+        Expr::Call(name, _) if ["array_append", "array_cat", "concat"].contains(&name.as_str()) => {
+            Change::Merged
+        }
+        _ => Change::Carried,
+    });
+    changes.max().unwrap_or(Change::Carried)
+}
+
+pub(super) fn literal(tag: Tag) -> Option<Expr> {
+    Some(Expr::Literal(Name::from(&match tag {
+        Tag::Bool(value) => value.to_string(),
+        Tag::Int(value) => value.to_string(),
+        Tag::Text(text) => format!("'{}'", text.replace('\'', "''")),
+        _ => return None,
+    })))
+}
+
+fn normal(text: &str) -> Name {
+    match text {
+        "true" => Name::from("1"),
+        "false" => Name::from("0"),
+        _ if text.contains(char::is_alphabetic) => Name::from(&text.to_snake_case()),
+        _ => Name::from(text),
+    }
+}
+
+pub(super) fn constant_named(tag: Tag) -> Option<Name> {
+    Some(match tag {
+        Tag::Bool(value) => normal(&value.to_string()),
+        Tag::Int(value) => normal(&value.to_string()),
+        Tag::Text(text) | Tag::Variant(text) => normal(&text),
+        Tag::None => normal("null"),
+        _ => return None,
+    })
+}
+
+fn constants_of(value: &Value) -> Option<Vec<Name>> {
+    if let Some(tag) = value.as_constant() {
+        return Some(vec![constant_named(tag)?]);
+    }
+    match value.shape() {
+        Shape::Cases(cases) => {
+            let each = cases.iter().map(|case| match &case.payload {
+                Some(payload) => constants_of(payload),
+                None => Some(vec![constant_named(case.tag)?]),
+            });
+            Some(each.collect::<Option<Vec<_>>>()?.concat())
+        }
+        Shape::Record { fields, rest: None } if fields.len() == 1 => constants_of(&fields[0].1),
+        _ => None,
+    }
+}

@@ -1,0 +1,265 @@
+//! Everything that was learnt about a project, and which database each event meets.
+
+use std::cell::RefCell;
+
+use rustc_hash::FxHashMap;
+
+use super::Reach;
+use crate::drivers::{Drivers, Recognised, engine_named};
+use crate::engine::{Engine, Isolation, Level};
+use crate::flow::{CallSite, Flow, Trace, Unit};
+use crate::ir::Body;
+use crate::model::Event;
+use crate::project::Project;
+use crate::routines::{Routine, RoutineKind};
+use crate::rust::Program;
+use crate::schema::{Catalog, Database, Table};
+use crate::source::{Name, Span};
+use crate::sql::Statement;
+
+pub struct World<'a> {
+    pub project: &'a Project,
+    pub program: &'a Program<'a>,
+    pub drivers: &'a Drivers,
+    pub routines: &'a [Routine],
+    pub flow: &'a Flow,
+    pub catalog: &'a Catalog,
+    /// Some statement's syntax shows that the server is MySQL and not MariaDB.
+    has_mysql_only_syntax: bool,
+    pub(super) transitions: std::cell::OnceCell<super::transitions::Transitions>,
+    pub(super) reaches: RefCell<FxHashMap<(Unit, bool), Option<Reach>>>,
+    pub(super) recognised: RefCell<FxHashMap<(Unit, Name), Recognised>>,
+}
+
+impl<'a> World<'a> {
+    pub fn new(
+        project: &'a Project,
+        program: &'a Program<'a>,
+        drivers: &'a Drivers,
+        routines: &'a [Routine],
+        flow: &'a Flow,
+        catalog: &'a Catalog,
+    ) -> Self {
+        Self {
+            project,
+            program,
+            drivers,
+            routines,
+            flow,
+            catalog,
+            has_mysql_only_syntax: flow
+                .events
+                .iter()
+                .filter_map(Event::sent)
+                .any(|sent| sent.excludes_mariadb),
+            transitions: Default::default(),
+            reaches: RefCell::default(),
+            recognised: RefCell::default(),
+        }
+    }
+
+    pub fn events(
+        &self,
+        trace: &'a Trace,
+    ) -> impl DoubleEndedIterator<Item = &'a Event> + Clone + use<'a> {
+        let flow = self.flow;
+        trace.events.iter().map(move |id| &flow[*id])
+    }
+
+    /// The events that can run soon after this one.
+    pub fn after(
+        &self,
+        trace: &'a Trace,
+        event: &'a Event,
+    ) -> impl Iterator<Item = &'a Event> + use<'a> {
+        let later = self
+            .events(trace)
+            .skip(trace.events.partition_point(|id| *id <= event.id));
+        later
+            .take(WINDOW)
+            .filter(move |later| trace.leads(event, later))
+    }
+
+    /// The events that can have run shortly before this one, the latest first.
+    pub fn before(
+        &self,
+        trace: &'a Trace,
+        event: &'a Event,
+    ) -> impl Iterator<Item = &'a Event> + use<'a> {
+        let flow = self.flow;
+        let earlier = trace.events[..trace.events.partition_point(|id| *id < event.id)]
+            .iter()
+            .rev();
+        earlier
+            .take(WINDOW)
+            .map(move |id| &flow[*id])
+            .filter(move |earlier| trace.leads(earlier, event))
+    }
+
+    /// What is held when an event runs, on any path.
+    pub fn held<'e>(&self, event: &'e Event) -> impl Iterator<Item = &'a Event> + use<'a, 'e> {
+        let flow = self.flow;
+        event.holding().map(move |id| &flow[id])
+    }
+
+    /// What is held when an event runs, on every path.
+    pub fn surely_held<'e>(
+        &self,
+        event: &'e Event,
+    ) -> impl Iterator<Item = &'a Event> + use<'a, 'e> {
+        let flow = self.flow;
+        event
+            .held
+            .iter()
+            .filter(|hold| hold.is_certain && !hold.is_failure)
+            .map(move |hold| &flow[hold.event])
+    }
+
+    pub fn callers(&self, unit: Unit) -> &'a [CallSite] {
+        self.flow.callers.get(&unit).map_or(&[], Vec::as_slice)
+    }
+
+    /// Whether something outside the call graph can call it: a router, a scheduler, another crate.
+    pub fn is_entry(&self, unit: Unit) -> bool {
+        self.callers(unit).iter().all(|call| call.caller == unit)
+            || matches!(unit, Unit::Function(id) if !self.program.function(id).has_self && self.program.is_mentioned_as_value(id))
+    }
+
+    pub fn name(&self, unit: Unit) -> String {
+        match unit {
+            Unit::Function(id) => self.program.qualified_name(id),
+            Unit::Routine(index) => self.routines[index].name.to_string(),
+        }
+    }
+
+    pub fn span(&self, unit: Unit) -> Span {
+        match unit {
+            Unit::Function(id) => self.program.function(id).span,
+            Unit::Routine(index) => self.routines[index].span,
+        }
+    }
+
+    pub fn body(&self, unit: Unit) -> Option<&'a Body> {
+        match unit {
+            Unit::Function(id) => self.program.body(id),
+            Unit::Routine(index) => Some(&self.routines[index].body),
+        }
+    }
+
+    pub fn is_migration(&self, unit: Unit) -> bool {
+        matches!(unit, Unit::Routine(index) if self.routines[index].kind == RoutineKind::Migration)
+    }
+
+    /// What the configuration, the handle, the syntax or the file's name says.
+    fn stated_engine(&self, event: &Event) -> Option<Engine> {
+        let file = event.origin().file;
+        let by_path = || {
+            let path = &self.project.sources.file(file).path;
+            let engines = self.drivers.engines(self.project, file);
+            path.iter()
+                .rev()
+                .find_map(|part| engine_named(part.to_str()?))
+                .filter(|engine| engines.contains(engine))
+        };
+        let by_package = || {
+            let engines = self.drivers.engines(self.project, file);
+            engines.first().copied().filter(|_| engines.len() == 1)
+        };
+        (self.project.dialect_of(file))
+            .or(event
+                .session
+                .as_ref()
+                .and_then(|session| session.kind.engine))
+            .or(event.sent().and_then(|sent| sent.engine))
+            .or_else(by_path)
+            .or_else(by_package)
+    }
+
+    pub fn database(&self, event: &Event, table: Name) -> Option<&'a Database> {
+        self.catalog.database_of(
+            self.project,
+            table,
+            event.origin().file,
+            self.stated_engine(event),
+        )
+    }
+
+    pub fn table(&self, event: &Event, name: Name) -> Option<&'a Table> {
+        self.database(event, name)?.tables.get(&name)
+    }
+
+    /// Code that runs on several engines is judged on a server, where it has the most to lose.
+    pub fn engine(&self, event: &Event) -> Option<Engine> {
+        let table = event.query().and_then(|query| {
+            query
+                .table
+                .or_else(|| query.all().iter().find_map(|part| part.table))
+        });
+        let of_schema = || self.database(event, table?)?.engine;
+        let engines = self.drivers.engines(self.project, event.origin().file);
+        match self.stated_engine(event) {
+            Some(Engine::Mysql) => of_schema()
+                .filter(|engine| engine.is_innodb())
+                .or(Some(Engine::Mysql)),
+            Some(engine) => Some(engine),
+            None if engines.len() > 1 && self.catalog.databases.len() > 1 => {
+                engines.first().copied()
+            }
+            None => of_schema().or(engines.first().copied()).or_else(|| {
+                match &self.catalog.databases[..] {
+                    [only] => only.engine,
+                    _ => None,
+                }
+            }),
+        }
+    }
+
+    pub fn excludes_mariadb(&self, event: &Event, table: Option<Name>) -> bool {
+        match self.project.dialect_of(event.origin().file) {
+            Some(engine) => engine == Engine::Mysql,
+            None => {
+                let by_schema = || {
+                    table
+                        .and_then(|table| self.database(event, table))
+                        .is_some_and(|database| database.excludes_mariadb)
+                };
+                self.engine(event) == Some(Engine::Mysql)
+                    && (self.has_mysql_only_syntax || by_schema())
+            }
+        }
+    }
+
+    pub fn level(&self, event: &Event) -> Option<Level> {
+        Some(self.level_under(self.engine(event)?, event, self.held(event)))
+    }
+
+    pub(super) fn level_under<'e>(
+        &self,
+        engine: Engine,
+        event: &Event,
+        held: impl Iterator<Item = &'e Event>,
+    ) -> Level {
+        let asked = held.filter_map(|other| isolation_set(other, event)).last();
+        let isolation = asked
+            .or(self.project.settings.default_isolation)
+            .filter(|_| !engine.has_one_writer());
+        Level {
+            engine,
+            isolation: isolation.unwrap_or(engine.default_isolation()),
+        }
+    }
+}
+
+/// How many events around one are searched for what precedes or follows it.
+const WINDOW: usize = 96;
+
+/// The level that `setter` gives to the transaction of `event`.
+fn isolation_set(setter: &Event, event: &Event) -> Option<Isolation> {
+    let (Statement::Begin(mode) | Statement::SetTransaction(mode)) = setter.statement()? else {
+        return None;
+    };
+    let session = event.session.as_ref()?;
+    let is_same = session.transaction == Some(setter.id)
+        || setter.session.as_ref()?.is_same_connection(session);
+    mode.isolation.filter(|_| is_same)
+}

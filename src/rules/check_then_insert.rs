@@ -1,0 +1,269 @@
+//! Finding no row decides an insert of that key.
+
+use super::Check;
+use super::draft::{Draft, Race, listed, unqualified, verb_name};
+use crate::advice::Remedy;
+use crate::finding::Severity;
+use crate::judge::{Access, Coverage, Equality, Pair, Subject, World, coverage};
+use crate::model::Root;
+use crate::sql::{Expr, Operator, Verb};
+
+pub const CHECKS: &[Check] = &[Check::Pair(check)];
+
+pub fn check<'a>(world: &World<'a>, pair: &Pair<'a>) -> Option<Race<'a>> {
+    let (read, write) = (&pair.read, &pair.write);
+    let is_refill = read.verb() == Verb::Delete;
+    let is_check = if is_refill {
+        write.query.conflict.is_none()
+    } else {
+        read.verb() != Verb::Insert && pair.is_after_absence()
+    };
+    if !matches!(write.verb(), Verb::Insert | Verb::Merge) || !pair.is_same_table() || !is_check {
+        return None;
+    }
+    let alternatives = checked_keys(read, write)?;
+    let judged = alternatives.iter().map(|key| (key, coverage(write, key)));
+    let (key, coverage) =
+        judged.max_by_key(|(_, coverage)| !matches!(coverage, Coverage::Covered(_)))?;
+    let is_new = |one: &Equality| {
+        one.term.is_fresh()
+            || one
+                .term
+                .dependencies
+                .data()
+                .any(|from| is_new_row(world, from.origin.root))
+    };
+    if key.iter().any(is_new) {
+        return None;
+    }
+    // Refilling with the same rows collides on any key that includes the emptied one.
+    let on_refill = write.schema.filter(|_| is_refill).and_then(|table| {
+        table.keys.iter().find(|unique| {
+            key.iter()
+                .any(|one| unique.parts.contains(&unqualified(one.part)))
+        })
+    });
+    let coverage = on_refill.map_or(coverage, Coverage::Covered);
+    let is_uncovered = matches!(coverage, Coverage::Uncovered(_));
+    let resolves = write.query.conflict.is_some()
+        || matches!(coverage, Coverage::Covered(key) if key.resolves_conflicts);
+    if !is_uncovered
+        && (resolves
+            || world.handles_duplicate(pair.trace, write)
+            || world.ignores_failure(pair.trace, write.event))
+    {
+        return None;
+    }
+    let picks_one_of_many =
+        !read.query.order_by.is_empty() && read.query.limit.is_some() && read.query.lock.is_none();
+    if picks_one_of_many
+        && write
+            .inserted()
+            .iter()
+            .any(|(column, term)| term.is_fresh() && !column.ends_with("id"))
+    {
+        return None;
+    }
+    let bound: Vec<&Equality> = key
+        .iter()
+        .filter(|one| one.term.is_bound() || key.iter().all(|one| !one.term.is_bound()))
+        .collect();
+    let names = listed(bound.iter().map(|one| one.column));
+    let (table, first) = (
+        write.table,
+        if read.verb() == Verb::Select || pair.inline.is_some() {
+            "SELECT".into()
+        } else {
+            verb_name(read.query)
+        },
+    );
+    let message = match coverage {
+        Coverage::Covered(_) => format!(
+            "two requests can both insert a `{table}` row with the same {names}, and the second fails"
+        ),
+        _ => format!("two requests can both add a `{table}` row with the same {names}"),
+    };
+    let severity = if is_uncovered && !is_refill {
+        Severity::Error
+    } else {
+        Severity::Warning
+    };
+    let labels = [
+        if is_refill {
+            "both delete here, and neither sees the other's new rows"
+        } else {
+            "both find no row here"
+        },
+        "and both insert here",
+    ];
+    let outcome = if matches!(coverage, Coverage::Covered(_)) {
+        "duplicate key error"
+    } else {
+        "two rows"
+    };
+    let mut draft = Draft::of_pair(world, pair, severity, message, labels).in_lockstep(
+        &format!("{first} finds no row"),
+        "INSERT",
+        outcome,
+    );
+    draft = match coverage {
+        Coverage::Covered(unique) => draft.pointing(unique.span, "this key refuses the second row, and nothing handles that error"),
+        Coverage::Uncovered(Some((unique, why))) => draft.pointing(unique.span, format!("this key {why}")),
+        Coverage::Uncovered(None) => {
+            let column = write.schema.and_then(|table| table.column(bound.first()?.column));
+            draft.pointing(column.map(|column| column.span).unwrap_or_default(), "nothing makes this unique")
+        }
+        Coverage::Unknown => draft.noting(format!("the keys of `{table}` are not known; with a unique key, the second request fails instead")),
+    };
+    let is_in_key = |one: &&Equality| {
+        bound.iter().any(|other| other.column == one.column)
+            || write.is_key_column(one.column) && !matches!(coverage, Coverage::Uncovered(None))
+    };
+    draft.problem.key = key
+        .iter()
+        .filter(is_in_key)
+        .map(|one| unqualified(one.part))
+        .collect();
+    let filters = key
+        .iter()
+        .filter(|one| !is_in_key(one))
+        .map(|one| one.conjunct)
+        .chain(read.other_conjuncts());
+    draft.problem.key_filter = filters
+        .filter(|conjunct| is_fixed(conjunct))
+        .map(unqualified)
+        .collect();
+    draft.problem.key_exists = matches!(coverage, Coverage::Covered(_));
+    let mut checked: Vec<_> = bound.iter().map(|one| one.column).collect();
+    checked.sort_unstable();
+    let adds_many = write.query.many_rows
+        || write.event.each.is_some()
+        || !write.query.table_functions.is_empty()
+        || write.query.source.is_some();
+    if is_refill && adds_many {
+        return draft
+            .fixed_by_parent_lock(world, read)
+            .race(Subject::MissingRow, checked);
+    }
+    let remedy = if read.verb() != Verb::Select || is_found_row_used(world, pair) {
+        Remedy::Upsert
+    } else {
+        Remedy::UniqueConstraint
+    };
+    draft.fixed_by(remedy).race(Subject::MissingRow, checked)
+}
+
+/// The keys that the check looks for and the insert writes: several if it tests them with `OR`.
+fn checked_keys<'a>(read: &Access<'a>, write: &Access<'a>) -> Option<Vec<Vec<Equality<'a>>>> {
+    let inserted = write.inserted();
+    let written = |one: &Equality| {
+        inserted
+            .iter()
+            .find(|(column, _)| *column == one.column)
+            .map(|(_, term)| term)
+    };
+    let common = read.equalities();
+    let mut alternatives = vec![common.clone()];
+    for conjunct in read.other_conjuncts() {
+        match disjuncts(conjunct)
+            .into_iter()
+            .map(|one| read.equality(one))
+            .collect::<Option<Vec<_>>>()
+        {
+            Some(options) if options.iter().all(|one| one.term.is_bound()) => {
+                alternatives = options
+                    .into_iter()
+                    .map(|one| common.iter().cloned().chain([one]).collect())
+                    .collect();
+            }
+            // A range is a rule over a set of rows.
+            _ if is_range(read, conjunct) => return None,
+            _ => {}
+        }
+    }
+    alternatives.retain(|key| {
+        let is_constant = key.iter().all(|one| !one.term.is_bound());
+        let matches = |one: &Equality| {
+            (is_constant || one.term.is_bound())
+                && written(one).is_some_and(|term| term.is_same(&one.term))
+        };
+        let rules_out = |one: &Equality| {
+            written(one).map_or(one.term.is_bound(), |term| {
+                !one.is_many && term.differs(&one.term)
+            })
+        };
+        key.iter().any(matches) && !key.iter().any(rules_out)
+    });
+    (!alternatives.is_empty()).then_some(alternatives)
+}
+
+pub fn is_range(read: &Access, conjunct: &Expr) -> bool {
+    let is_comparison = |part: &Expr| {
+        matches!(
+            part,
+            Expr::Binary(
+                Operator::Less
+                    | Operator::LessOrEqual
+                    | Operator::Greater
+                    | Operator::GreaterOrEqual
+                    | Operator::Other("&&" | "@>" | "<@" | "overlaps"),
+                ..
+            )
+        )
+    };
+    let has_input = |part: &Expr| {
+        matches!(part, Expr::Placeholder(_))
+            || matches!(part, Expr::Call(..)) && part.columns().next().is_none()
+    };
+    conjunct.walk().any(|part| {
+        is_comparison(part) && read.columns_in(part).next().is_some() && part.walk().any(has_input)
+    })
+}
+
+fn disjuncts(expr: &Expr) -> Vec<&Expr> {
+    match expr {
+        Expr::Binary(Operator::Or, left, right) => [disjuncts(left), disjuncts(right)].concat(),
+        other => vec![other],
+    }
+}
+
+/// Whether an index's predicate can hold it.
+fn is_fixed(conjunct: &Expr) -> bool {
+    !conjunct.walk().any(|part| {
+        matches!(
+            part,
+            Expr::Placeholder(_)
+                | Expr::Call(..)
+                | Expr::Other(_)
+                | Expr::Exists(_)
+                | Expr::Subquery(_)
+        )
+    })
+}
+
+/// The key of a row that this request has just inserted.
+fn is_new_row(world: &World, root: Root) -> bool {
+    let Root::Row(id) = root else { return false };
+    world.flow[id]
+        .query()
+        .is_some_and(|query| query.verb == Verb::Insert && query.conflict.is_none())
+}
+
+/// Whether a row that is found is returned or updated, and not refused.
+fn is_found_row_used<'a>(world: &World<'a>, pair: &Pair<'a>) -> bool {
+    let row = Root::Row(pair.read.event.id);
+    let is_update = |event| {
+        Access::writing(world, event)
+            .is_some_and(|other| other.table == pair.write.table && other.verb() == Verb::Update)
+    };
+    let is_returned = pair
+        .trace
+        .result
+        .payload(crate::model::Tag::Ok)
+        .dependencies()
+        .data()
+        .any(|one| one.origin.root == row);
+    pair.write.verb() == Verb::Merge
+        || (is_returned && !pair.read.is_aggregate())
+        || world.after(pair.trace, pair.read.event).any(is_update)
+}

@@ -1,0 +1,370 @@
+//! A row's state or amount is tested, then changed by a write that does not repeat the test.
+
+use super::Check;
+use super::draft::{Draft, Race, has_word, unqualified};
+use crate::advice::{self, Remedy};
+use crate::finding::Severity;
+use crate::judge::{Access, Inline, Pair, Subject, Term, World};
+use crate::model::{Action, Change, Event, Fact, Root, Test};
+use crate::source::Name;
+use crate::sql::{Expr, Verb};
+
+pub const CHECKS: &[Check] = &[Check::Pair(check)];
+
+const TOKEN_WORDS: &[&str] = &[
+    "token",
+    "code",
+    "otp",
+    "nonce",
+    "challenge",
+    "invite",
+    "invitation",
+    "ticket",
+    "voucher",
+    "coupon",
+    "verification",
+    "reset",
+];
+
+fn check<'a>(world: &World<'a>, pair: &Pair<'a>) -> Option<Race<'a>> {
+    if pair.read.verb() != Verb::Select || !pair.is_same_table() {
+        return None;
+    }
+    match pair.inline {
+        Some(Inline::Picks) => return claim_by_subquery(world, pair),
+        Some(_) => return None,
+        None if pair.is_after_absence()
+            && !pair.is_after_presence()
+            && pair.write.verb() == Verb::Insert =>
+        {
+            return None;
+        }
+        None if !pair.is_same_row(world) || pair.is_compare_and_set() => return None,
+        None => {}
+    }
+    if pair.write.verb() == Verb::Delete {
+        return consumed_row(world, pair);
+    }
+    let updated = pair.write.updated();
+    let tested: Vec<_> = updated
+        .iter()
+        .filter_map(|(column, term)| Some((*column, term, Tested::of(pair, *column)?)))
+        .collect();
+    if tested
+        .iter()
+        .any(|(column, ..)| pair.write.tests_column(*column))
+    {
+        return None;
+    }
+    tested.iter().find_map(|(column, term, tested)| {
+        match pair.write.relative_change(*column, term) {
+            Some(change) => amount(world, pair, *column, change, tested),
+            None => state(world, pair, *column, term, tested),
+        }
+    })
+}
+
+/// How a column was tested on the way to the write: by the program, or by the read's own filter.
+struct Tested<'a> {
+    facts: Vec<&'a Fact>,
+    filters: Vec<&'a Expr>,
+}
+
+impl<'a> Tested<'a> {
+    fn of(pair: &Pair<'a>, column: Name) -> Option<Self> {
+        let read = &pair.read;
+        // Comparing with the new value only skips a write that would change nothing.
+        let is_test = |fact: &&Fact| {
+            read.tested_columns(fact).contains(&column) && !matches!(fact.test(), Test::Equals(_))
+        };
+        let mut facts: Vec<&Fact> = pair.facts.iter().copied().filter(is_test).collect();
+        let is_filter = |conjunct: &&Expr| {
+            read.columns_in(conjunct).any(|name| name == column)
+                && read
+                    .equality(conjunct)
+                    .is_none_or(|one| !one.term.is_bound())
+        };
+        let filters: Vec<&Expr> = read
+            .query
+            .filter
+            .iter()
+            .filter(is_filter)
+            .filter(|_| pair.is_after_presence())
+            .collect();
+        if facts.is_empty() && !filters.is_empty() {
+            facts.extend(
+                pair.facts
+                    .iter()
+                    .filter(|fact| read.presence(fact) == Some(true)),
+            );
+        }
+        (!facts.is_empty()).then_some(Self { facts, filters })
+    }
+
+    /// The one state that the column was required to be in.
+    fn state(&self, read: &Access<'a>, column: Name) -> Option<Name> {
+        let in_filter = self
+            .filters
+            .iter()
+            .filter_map(|conjunct| read.equality(conjunct))
+            .filter(|one| !one.is_many && !one.term.is_null());
+        let in_program = self
+            .facts
+            .iter()
+            .filter(|fact| fact.is_certain)
+            .find_map(|fact| read.state_in(fact, column));
+        in_program.or_else(|| in_filter.into_iter().find_map(|one| one.term.constant()))
+    }
+
+    fn draft(
+        &self,
+        world: &World<'a>,
+        pair: &Pair<'a>,
+        column: Name,
+        message: String,
+    ) -> Draft<'a> {
+        let labels = [
+            &*format!("both read `{column}` here, and both pass the test"),
+            "and this write does not repeat the test",
+        ];
+        let mut draft = Draft::of_pair(world, pair, Severity::Error, message, labels);
+        let in_program = self
+            .facts
+            .iter()
+            .filter_map(|fact| pair.read.condition_in(fact, column));
+        draft.problem.precondition = in_program
+            .chain(self.filters.iter().map(|conjunct| unqualified(conjunct)))
+            .collect();
+        draft.problem.column = Some(column);
+        draft
+    }
+}
+
+fn amount<'a>(
+    world: &World<'a>,
+    pair: &Pair<'a>,
+    column: Name,
+    change: Change,
+    tested: &Tested<'a>,
+) -> Option<Race<'a>> {
+    let is_limit = |fact: &&Fact| {
+        matches!(
+            fact.test(),
+            Test::LessThan(_) | Test::Is(crate::model::Tag::Int(0))
+        )
+    };
+    if !change.is_arithmetic() || !tested.facts.iter().any(is_limit) {
+        return None;
+    }
+    let message = format!(
+        "two requests can both pass the test of `{}.{column}`, and take it past its limit",
+        pair.write.table
+    );
+    let mut draft = tested.draft(world, pair, column, message).in_lockstep(
+        "the test passes",
+        "UPDATE",
+        "past the limit",
+    );
+    if let Some(check) = pair.write.schema.and_then(|table| {
+        table
+            .checks
+            .iter()
+            .find(|check| check.expr.columns().any(|name| name == column))
+    }) {
+        draft = draft.at_most(Severity::Warning).pointing(
+            check.span,
+            "this keeps the data right, and fails the second request",
+        );
+    }
+    draft.problem.change = Some(if change == Change::Decreased {
+        advice::Change::Decrease
+    } else {
+        advice::Change::Increase
+    });
+    draft
+        .fixed_by(Remedy::ConditionalUpdate)
+        .race(Subject::ExistingRow, vec![column])
+}
+
+fn state<'a>(
+    world: &World<'a>,
+    pair: &Pair<'a>,
+    column: Name,
+    term: &Term<'a>,
+    tested: &Tested<'a>,
+) -> Option<Race<'a>> {
+    let (read, write) = (&pair.read, &pair.write);
+    let from = tested.state(read, column);
+    let is_carried = term
+        .dependencies
+        .data()
+        .any(|one| one.origin.root == Root::Row(read.event.id));
+    if is_carried || (from.is_some() && from == term.constant()) {
+        return None;
+    }
+    let is_queue = read.own_key().data().next().is_none()
+        || (read.query.limit.is_some() && !read.query.order_by.is_empty() && !read.is_one_row());
+    let is_claim =
+        is_queue && !tested.filters.is_empty() && read.query.limit.is_some() && is_returned(pair);
+    let competes = from.is_some()
+        && !is_queue
+        && (term.constant().is_none() || has_rival(world, write, column, from, term));
+    let consequence = pair.consequences(world, &tested.facts).next();
+    if consequence.is_none() && !competes && !is_claim {
+        return None;
+    }
+    let table = write.table;
+    let (message, outcome) = match consequence {
+        _ if is_queue => (
+            format!("two workers can both take the same `{table}` row"),
+            "the work is done twice",
+        ),
+        Some(_) => (
+            format!("two requests can both pass the test of `{table}.{column}`, and both go on"),
+            "what follows happens twice",
+        ),
+        None => (
+            format!("two requests can both move `{table}.{column}` out of the same state"),
+            "A's decision is overwritten",
+        ),
+    };
+    let draft = with_consequence(tested.draft(world, pair, column, message), consequence)
+        .in_lockstep("the test passes", "UPDATE", outcome);
+    draft
+        .fixed_by(if is_queue {
+            Remedy::RowLock
+        } else {
+            Remedy::GuardedTransition
+        })
+        .race(Subject::ExistingRow, vec![column])
+}
+
+fn with_consequence<'a>(draft: Draft<'a>, consequence: Option<&Event>) -> Draft<'a> {
+    match consequence {
+        Some(event) => draft.showing(event, "so this happens twice"),
+        None => draft,
+    }
+}
+
+fn is_returned(pair: &Pair) -> bool {
+    pair.trace
+        .result
+        .dependencies()
+        .data()
+        .any(|one| one.origin.root == Root::Row(pair.read.event.id))
+}
+
+/// Whether the same state is also left for a different one, here or by another function.
+fn has_rival<'a>(
+    world: &World<'a>,
+    write: &Access<'a>,
+    column: Name,
+    from: Option<Name>,
+    term: &Term,
+) -> bool {
+    let others = world
+        .transitions()
+        .get(&(write.table, column))
+        .into_iter()
+        .flatten();
+    others
+        .into_iter()
+        .any(|(other_from, to)| Some(*other_from) == from && Some(*to) != term.constant())
+}
+
+/// A row is found, deleted and then paid out, with nothing to notice that it was gone already.
+fn consumed_row<'a>(world: &World<'a>, pair: &Pair<'a>) -> Option<Race<'a>> {
+    let (read, write) = (&pair.read, &pair.write);
+    let found: Vec<&Fact> = pair
+        .facts
+        .iter()
+        .copied()
+        .filter(|fact| read.presence(fact) == Some(true))
+        .collect();
+    if found.is_empty() || world.is_outcome_used(pair.trace, write.event) {
+        return None;
+    }
+    let mut tested = read
+        .query
+        .filter
+        .iter()
+        .flat_map(Expr::columns)
+        .chain(pair.facts.iter().flat_map(|fact| read.tested_columns(fact)));
+    let is_token =
+        has_word(&write.table, TOKEN_WORDS) || tested.any(|column| column.contains("expire"));
+    let is_payout = |event: &&'a Event| match Access::writing(world, event) {
+        Some(other) => other.increments() || (is_token && uses_row(world, event, read)),
+        None => !matches!(event.action, Action::Effect(_)),
+    };
+    let payout = pair.consequences(world, &found).find(is_payout)?;
+    let message = format!(
+        "two requests can both use the same `{}` row before it is deleted",
+        write.table
+    );
+    let labels = [
+        "both find the row here",
+        "and neither checks that it was the one to delete it",
+    ];
+    let draft = with_consequence(
+        Draft::of_pair(world, pair, Severity::Error, message, labels),
+        Some(payout),
+    );
+    let draft = draft.in_lockstep("finds the row", "DELETE", "deletes nothing, and goes on");
+    draft
+        .fixed_by(Remedy::GuardedTransition)
+        .race(Subject::ExistingRow, vec![write.table])
+}
+
+/// Whether a write's values come from the row, or from one that was looked up by it.
+fn uses_row<'a>(world: &World<'a>, event: &'a Event, read: &Access<'a>) -> bool {
+    let sources = |event: &'a Event| {
+        event
+            .operands
+            .iter()
+            .flat_map(|(_, value)| value.dependencies().data())
+            .filter_map(|one| one.origin.root.event())
+    };
+    sources(event)
+        .any(|id| id == read.event.id || sources(&world.flow[id]).any(|id| id == read.event.id))
+}
+
+/// `UPDATE … WHERE id = (SELECT … WHERE state = …)`: the second worker waits for the row, and then
+/// does not run the subquery again.
+fn claim_by_subquery<'a>(world: &World<'a>, pair: &Pair<'a>) -> Option<Race<'a>> {
+    let (read, write) = (&pair.read, &pair.write);
+    let is_picked_by = |column: &Name| {
+        read.query
+            .filter
+            .iter()
+            .flat_map(Expr::columns)
+            .any(|name| name == *column)
+    };
+    let claimed: Vec<Name> = write
+        .updated()
+        .into_iter()
+        .map(|(column, _)| column)
+        .filter(is_picked_by)
+        .collect();
+    let is_handed_out = !write.query.outputs.is_empty()
+        || (read.query.limit.is_some() && world.is_outcome_used(pair.trace, write.event));
+    let column = *claimed
+        .first()
+        .filter(|_| is_handed_out && !claimed.iter().any(|column| write.tests_column(*column)))?;
+    if world
+        .level(write.event)
+        .is_some_and(|level| level.locks_gaps())
+    {
+        return None;
+    }
+    let message = format!("two workers can both claim the same `{}` row", write.table);
+    let mut draft = Draft::of_pair(world, pair, Severity::Error, message, ["", ""]).in_lockstep(
+        "the subquery picks a row",
+        "UPDATE",
+        "the same row is claimed twice",
+    );
+    draft.problem.column = Some(column);
+    draft.problem.precondition = read.query.filter.iter().map(unqualified).collect();
+    draft
+        .fixed_by(Remedy::RowLock)
+        .race(Subject::ExistingRow, Vec::new())
+}

@@ -1,0 +1,196 @@
+//! The same request or message can take effect twice.
+
+use super::draft::{Draft, Race, has_word, unqualified};
+use super::{Check, check_then_insert};
+use crate::advice::Remedy;
+use crate::finding::Severity;
+use crate::flow::Trace;
+use crate::judge::{Access, Pair, World, colliding_keys, pairs};
+use crate::model::Event;
+use crate::sql::{Expr, Verb};
+
+pub const CHECKS: &[Check] = &[
+    Check::Pair(without_key),
+    Check::Event(recorded_key),
+    Check::Event(unguarded_flag),
+];
+
+/// Whether an insert records that a request or message has been dealt with.
+fn records_key(write: &Access) -> bool {
+    let is_marker = has_word(
+        &write.table,
+        &["processed", "handled", "seen", "consumed", "dedup", "inbox"],
+    );
+    let is_delivery = |column: &str| {
+        has_word(
+            column,
+            &["request", "event", "message", "msg", "delivery", "webhook"],
+        )
+    };
+    let inserted = write.inserted();
+    write.verb() == Verb::Insert
+        && (write.table.contains("idempoten")
+            || inserted
+                .iter()
+                .any(|(column, _)| column.contains("idempoten") && write.is_key_column(*column))
+            || (is_marker
+                && (is_delivery(&write.table)
+                    || inserted.iter().any(|(column, _)| is_delivery(column)))))
+}
+
+fn without_key<'a>(world: &World<'a>, pair: &Pair<'a>) -> Option<Race<'a>> {
+    let is_named = || {
+        pair.read
+            .query
+            .filter
+            .iter()
+            .flat_map(Expr::columns)
+            .any(|column| column.contains("idempoten"))
+    };
+    if !pair.is_same_table() || !(records_key(&pair.write) || is_named()) {
+        return None;
+    }
+    let mut race = check_then_insert::check(world, pair)
+        .filter(|race| race.draft.severity == Severity::Error)?;
+    race.draft.message = format!(
+        "the same request can be handled twice, since its key in `{}` is not unique",
+        pair.write.table
+    );
+    race.draft.problem.remedy = Remedy::IdempotencyKey;
+    Some(race)
+}
+
+fn recorded_key<'a>(world: &World<'a>, trace: &'a Trace, event: &'a Event) -> Option<Draft<'a>> {
+    let write = Access::writing(world, event)
+        .filter(|write| event.trail.len() <= 2 && records_key(write) && !write.overwrites())?;
+    let is_work = |later: &&'a Event| {
+        later.step != event.step
+            && later.session.is_some()
+            && world.is_unrepeatable(later)
+            && later
+                .query()
+                .is_some_and(|query| query.table != Some(write.table))
+    };
+    let work = world.after(trace, event).find(is_work)?;
+    let session = event.session.as_ref()?;
+    let (message, label, steps): (_, _, &[&str]) =
+        if write.query.conflict.is_some() && !world.is_outcome_used(trace, event) {
+            (
+                "a repeated request is recorded and then handled again",
+                "nothing looks at whether this key was new",
+                &[
+                    "A: records the key",
+                    "A: does the work",
+                    "B: the key is there already",
+                    "B: does the work → twice",
+                ],
+            )
+        } else if session.is_autocommit()
+            && !world.after(trace, event).any(|later| {
+                later.id != work.id
+                    && Access::writing(world, later).is_some_and(|other| other.table == write.table)
+            })
+        {
+            (
+                "a request's key is recorded outside the transaction of its work",
+                "this commits by itself",
+                &[
+                    "A: records the key",
+                    "A: the work fails",
+                    "B: retries, and is taken for a repeat → the work is lost",
+                ],
+            )
+        } else {
+            return None;
+        };
+    let mut draft = Draft::new(world, trace, event, Severity::Error, message, label)
+        .showing(work, "the work is here")
+        .interleaved(steps);
+    if let Some(key) = colliding_keys(&write).first() {
+        draft.problem.key = key.parts.iter().map(unqualified).collect();
+        draft.problem.key_exists = true;
+    }
+    Some(draft.fixed_by(Remedy::IdempotencyKey))
+}
+
+fn unguarded_flag<'a>(world: &World<'a>, trace: &'a Trace, event: &'a Event) -> Option<Draft<'a>> {
+    let session = event
+        .session
+        .as_ref()
+        .filter(|session| session.is_in_transaction() && event.trail.len() == 1)?;
+    let write = Access::writing(world, event)
+        .filter(|write| write.verb() == Verb::Update && write.is_one_row())?;
+    let is_flag = |column: &str| {
+        has_word(
+            column,
+            &[
+                "status",
+                "state",
+                "paid",
+                "processed",
+                "completed",
+                "settled",
+                "confirmed",
+                "redeemed",
+            ],
+        )
+    };
+    let (column, _) = write
+        .updated()
+        .into_iter()
+        .find(|(column, term)| is_flag(column) && term.constant().is_some())?;
+    let is_checked = write.tests_column(column)
+        || pairs(world, trace, write)
+            .iter()
+            .any(|pair| pair.is_same_table() && !pair.facts.is_empty())
+        || world.held(event).any(|held| {
+            held.sent().is_some_and(|sent| {
+                sent.is_explicit_lock() || (sent.writes && world.is_outcome_used(trace, held))
+            })
+        });
+    let is_credit = |later: &&'a Event| {
+        later
+            .session
+            .as_ref()
+            .is_some_and(|other| other.is_same_transaction(session))
+            && Access::writing(world, later)
+                .is_some_and(|other| other.table != write.table && other.increments())
+    };
+    let credit = world
+        .after(trace, event)
+        .find(is_credit)
+        .filter(|_| !is_checked)?;
+    let is_callers_job = |_, call: Option<&crate::flow::CallSite>| {
+        call.is_some_and(|call| {
+            call.held.iter().any(|hold| {
+                world.flow[hold.event]
+                    .sent()
+                    .is_some_and(|sent| sent.is_explicit_lock())
+            })
+        })
+    };
+    if world.holds_on_every_chain(trace.unit, &is_callers_job) {
+        return None;
+    }
+    let message = format!(
+        "`{}.{column}` is set whatever it was, so a repeated request counts twice",
+        write.table
+    );
+    let mut draft = Draft::new(
+        world,
+        trace,
+        event,
+        Severity::Warning,
+        message,
+        "this succeeds the second time too",
+    )
+    .showing(credit, "and this is applied again")
+    .interleaved(&[
+        "A: sets the state",
+        "A: adds the amount",
+        "B: sets it again",
+        "B: adds the amount → twice",
+    ]);
+    draft.problem.column = Some(column);
+    Some(draft.fixed_by(Remedy::GuardedTransition))
+}

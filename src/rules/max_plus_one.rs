@@ -1,0 +1,133 @@
+//! The next number comes from the greatest so far, or from a count.
+
+use super::Check;
+use super::draft::{Draft, Race};
+use crate::finding::Severity;
+use crate::judge::{Inline, Pair, Reading, Subject, World};
+use crate::model::Change;
+use crate::source::Name;
+use crate::sql::{Expr, Verb};
+
+pub const CHECKS: &[Check] = &[Check::Pair(check)];
+
+fn check<'a>(world: &World<'a>, pair: &Pair<'a>) -> Option<Race<'a>> {
+    let (read, write) = (&pair.read, &pair.write);
+    if read.verb() != Verb::Select || !pair.is_same_table() {
+        return None;
+    }
+    let column = numbered_column(pair)?;
+    let key = write.schema.and_then(|table| {
+        table.keys.iter().find(|key| {
+            key.parts
+                .iter()
+                .flat_map(Expr::columns)
+                .any(|name| name == column)
+        })
+    });
+    let may_fail = key.is_some() || !write.keys_known();
+    let is_retried = || {
+        let is_checked =
+            write.query.conflict.is_some() && world.is_outcome_used(pair.trace, write.event);
+        is_checked || world.handles_duplicate(pair.trace, write)
+    };
+    if may_fail && is_retried() {
+        return None;
+    }
+    let is_loud = may_fail && write.query.conflict.is_none();
+    let severity = if is_loud {
+        Severity::Warning
+    } else {
+        Severity::Error
+    };
+    let message = format!(
+        "two requests can both take the same next `{column}` in `{}`",
+        write.table
+    );
+    let mut draft = Draft::of_pair(
+        world,
+        pair,
+        severity,
+        message,
+        [
+            "both see the same last number here",
+            "and both write the next one",
+        ],
+    )
+    .in_lockstep(
+        "reads the last number",
+        "writes the next",
+        if is_loud {
+            "duplicate key error"
+        } else {
+            "the same number twice"
+        },
+    );
+    draft = match key {
+        Some(key) => draft.pointing(
+            key.span,
+            "this key refuses the second row, and nothing retries",
+        ),
+        None if may_fail => draft.noting(format!("the keys of `{}` are not known", write.table)),
+        None => draft,
+    };
+    draft.problem.column = Some(column);
+    draft.problem.key_exists = key.is_some();
+    draft
+        .fixed_by_parent_lock(world, read)
+        .race(Subject::Set, Vec::new())
+}
+
+fn numbered_column(pair: &Pair) -> Option<Name> {
+    let (read, write) = (&pair.read, &pair.write);
+    let written = if write.verb() == Verb::Insert {
+        write.inserted()
+    } else {
+        write.updated()
+    };
+    let is_last_row = |name: Name| {
+        read.query
+            .order_by
+            .first()
+            .is_some_and(|by| by.descending && by.expr.columns().any(|other| other == name))
+    };
+    let is_next = |column: Name, reading, outer: Change, is_greatest: bool| match reading {
+        Reading::Greatest(name, inner) => name == column && inner.max(outer) == Change::Increased,
+        Reading::Column(name, inner) => {
+            name == column
+                && inner.max(outer) == Change::Increased
+                && (is_greatest || is_last_row(name))
+                && write.verb() == Verb::Insert
+        }
+        Reading::Count(inner) => {
+            write.verb() == Verb::Insert
+                && (inner.max(outer) == Change::Increased
+                    || (outer == Change::Carried && read.is_aggregate()))
+        }
+        _ => false,
+    };
+    if let Some(inline) = pair.inline {
+        let Inline::Feeds(column) = inline else {
+            return None;
+        };
+        let (_, term) = written.iter().find(|(name, _)| *name == column)?;
+        let is_select_list = write
+            .query
+            .source
+            .as_deref()
+            .is_some_and(|source| std::ptr::eq(source, read.query));
+        let reading = read.meaning(if is_select_list {
+            term.expr
+        } else {
+            &read.query.outputs.first()?.expr
+        });
+        return (!read.query.grouped && is_next(column, reading, term.change_in_sql(), false))
+            .then_some(column);
+    }
+    let mut carried = pair
+        .carried(&written)
+        .into_iter()
+        .filter(|(_, _, from)| from.is_data());
+    carried
+        .find(|(column, reading, from)| is_next(*column, *reading, from.change, from.is_greatest))
+        .map(|(column, ..)| column)
+}

@@ -1,0 +1,114 @@
+//! A column is read, and a value computed from it is written back.
+
+use super::Check;
+use super::draft::{Draft, Race};
+use crate::advice::{self, Remedy};
+use crate::finding::Severity;
+use crate::judge::{Inline, Pair, Reading, Subject, World};
+use crate::model::{Action, Change, Root};
+use crate::source::Name;
+use crate::sql::Verb;
+
+pub const CHECKS: &[Check] = &[Check::Pair(check)];
+
+fn check<'a>(world: &World<'a>, pair: &Pair<'a>) -> Option<Race<'a>> {
+    let (column, change) = lost_column(world, pair)?;
+    let table = pair.write.table;
+    let message = format!(
+        "two requests can both change `{table}.{column}` from the same old value, and one change is lost"
+    );
+    let labels = [
+        &*format!("both read `{column}` here"),
+        "and each writes what it computed from that",
+    ];
+    let mut draft = Draft::of_pair(world, pair, Severity::Error, message, labels).in_lockstep(
+        &format!("reads {column}"),
+        "writes its result",
+        "A's change is lost",
+    );
+    draft.problem.column = Some(column);
+    draft.problem.precondition = pair
+        .facts
+        .iter()
+        .filter_map(|fact| pair.read.condition_in(fact, column))
+        .collect();
+    draft.problem.change = match change {
+        Change::Increased => Some(advice::Change::Increase),
+        Change::Decreased => Some(advice::Change::Decrease),
+        _ => None,
+    };
+    let mut between = world
+        .before(pair.trace, pair.write.event)
+        .take_while(|event| event.id > pair.read.event.id);
+    let remedy = if draft.problem.change.is_some() {
+        Remedy::ConditionalUpdate
+    } else if between.any(|event| matches!(event.action, Action::Effect(_)))
+        || merges_request(pair, column, change)
+    {
+        Remedy::VersionColumn
+    } else {
+        Remedy::RowLock
+    };
+    draft
+        .fixed_by(remedy)
+        .race(Subject::ExistingRow, Vec::new())
+}
+
+/// The column whose new value is computed from its old one, with nothing to notice a change.
+pub fn lost_column<'a>(world: &World<'a>, pair: &Pair<'a>) -> Option<(Name, Change)> {
+    let (read, write) = (&pair.read, &pair.write);
+    if read.verb() != Verb::Select || !pair.is_same_table() {
+        return None;
+    }
+    let updated = write.updated();
+    let lost = match pair.inline {
+        Some(Inline::Feeds(column))
+            if write.verb() == Verb::Update && !world.level(write.event)?.locks_gaps() =>
+        {
+            let Reading::Column(source, inner) = read.meaning(&read.query.outputs.first()?.expr)
+            else {
+                return None;
+            };
+            let change = updated
+                .iter()
+                .find(|(written, _)| *written == column)?
+                .1
+                .change_in_sql()
+                .max(inner);
+            (source == column && change > Change::Carried).then_some((column, change))
+        }
+        Some(_) => None,
+        None => pair
+            .carried(&updated)
+            .into_iter()
+            .find_map(|(column, reading, from)| {
+                let Reading::Column(source, selected) = reading else {
+                    return None;
+                };
+                let relative = updated
+                    .iter()
+                    .find(|(written, _)| *written == column)
+                    .and_then(|(_, term)| write.relative_change(column, term));
+                let change = relative.unwrap_or(from.change.max(selected));
+                (source == column
+                    && from.is_data()
+                    && change > Change::Carried
+                    && !write.tests_column(column))
+                .then_some((column, change))
+            }),
+    };
+    lost.filter(|_| pair.is_same_row(world) && !pair.is_compare_and_set())
+}
+
+/// Whether the new value is the old one patched with a whole argument.
+fn merges_request(pair: &Pair, column: Name, change: Change) -> bool {
+    let updated = pair.write.updated();
+    let inputs = updated
+        .iter()
+        .filter(|(written, _)| *written == column)
+        .flat_map(|(_, term)| term.dependencies.data());
+    change == Change::Merged
+        && inputs
+            .filter(|one| matches!(one.origin.root, Root::Parameter(_)))
+            .any(|one| one.origin.first_field().is_some())
+}

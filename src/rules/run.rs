@@ -1,0 +1,229 @@
+//! Runs the rules over every trace, and keeps one finding for each cause.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::draft::{Draft, Race};
+use super::{ALL, Check, exposure};
+use crate::finding::{Finding, Label, Severity};
+use crate::flow::Trace;
+use crate::judge::{Access, Pair, Reach, Verdict, World, judge, pairs};
+use crate::model::Event;
+use crate::source::Span;
+
+/// A draft with its rule's place in [`ALL`], which is also its precedence.
+type Ranked<'a> = (usize, Draft<'a>);
+
+/// What became of a pair.
+pub enum Outcome<'a> {
+    /// No rule sees a race in it.
+    Harmless,
+    /// A later check of the same thing decides instead.
+    Rechecked,
+    Protected(&'static str, &'static str),
+    Reported(Box<Ranked<'a>>),
+}
+
+pub fn run(world: &World, selected: &[&str]) -> Vec<Finding> {
+    let mut drafts: Vec<Ranked> = Vec::new();
+    let checks: Vec<(usize, &Check)> = (ALL.iter().enumerate())
+        .filter(|(_, rule)| rule.on_by_default || selected.contains(&rule.name))
+        .flat_map(|(rank, rule)| rule.checks.iter().map(move |check| (rank, check)))
+        .collect();
+    for trace in world.flow.traces.values() {
+        for event in world.events(trace) {
+            for (rank, check) in &checks {
+                match check {
+                    Check::Statement(check) if event.trail.len() == 1 => {
+                        drafts.extend(
+                            Access::writing(world, event)
+                                .and_then(|write| check(world, trace, &write))
+                                .map(|draft| (*rank, draft)),
+                        );
+                    }
+                    Check::Event(check) if !world.is_migration(trace.unit) => {
+                        drafts.extend(check(world, trace, event).map(|draft| (*rank, draft)));
+                    }
+                    _ => {}
+                }
+            }
+            drafts.extend(
+                outcomes(world, trace, event).into_iter().filter_map(
+                    |(_, outcome)| match outcome {
+                        Outcome::Reported(ranked) => Some(*ranked),
+                        _ => None,
+                    },
+                ),
+            );
+        }
+    }
+    for (rank, check) in &checks {
+        if let Check::Project(check) = check {
+            drafts.extend(check(world).into_iter().map(|draft| (*rank, draft)));
+        }
+    }
+    let drafts = one_per_cause(
+        world,
+        drafts
+            .into_iter()
+            .filter_map(|(rank, draft)| Some((rank, by_reach(world, draft)?)))
+            .collect(),
+    );
+    let chosen = drafts
+        .into_iter()
+        .filter(|(rank, _)| selected.contains(&ALL[*rank].name));
+    let mut findings: Vec<Finding> = chosen
+        .map(|(rank, draft)| draft.finish(world, ALL[rank].name))
+        .collect();
+    findings.sort_by_key(|finding| (finding.primary.span, finding.rule));
+    findings
+}
+
+/// Each read that a write depends on, and what became of that pair.
+pub fn outcomes<'a>(
+    world: &World<'a>,
+    trace: &'a Trace,
+    event: &'a Event,
+) -> Vec<(Pair<'a>, Outcome<'a>)> {
+    let is_write = event.sent().is_some_and(|sent| sent.writes) && !world.is_migration(trace.unit);
+    let Some(write) = is_write.then(|| Access::writing(world, event)).flatten() else {
+        return Vec::new();
+    };
+    let pairs = pairs(world, trace, write);
+    if pairs.iter().all(Pair::is_inner) {
+        return Vec::new();
+    }
+    let races: Vec<Option<(usize, Race)>> =
+        pairs.iter().map(|pair| first_race(world, pair)).collect();
+    let outcome = |index: usize, pair: &Pair<'a>| {
+        let Some((rank, race)) = &races[index] else {
+            return Outcome::Harmless;
+        };
+        let is_same_check = |(other, later): &(usize, Race)| {
+            other == rank && !race.checked.is_empty() && later.checked == race.checked
+        };
+        if races[index + 1..].iter().flatten().any(is_same_check) {
+            return Outcome::Rechecked;
+        }
+        match judge(world, pair, race.subject) {
+            Verdict::Protected(reason) => Outcome::Protected(ALL[*rank].name, reason),
+            Verdict::Exposed(exposed) => Outcome::Reported(Box::new(exposure::settle(
+                world, pair, *rank, race, &exposed,
+            ))),
+        }
+    };
+    let outcomes: Vec<Option<Outcome>> = pairs
+        .iter()
+        .enumerate()
+        .map(|(index, pair)| (!pair.is_inner()).then(|| outcome(index, pair)))
+        .collect();
+    pairs
+        .into_iter()
+        .zip(outcomes)
+        .filter_map(|(pair, outcome)| Some((pair, outcome?)))
+        .collect()
+}
+
+fn first_race<'a>(world: &World<'a>, pair: &Pair<'a>) -> Option<(usize, Race<'a>)> {
+    ALL.iter().enumerate().find_map(|(rank, rule)| {
+        rule.checks.iter().find_map(|check| match check {
+            Check::Pair(check) => Some((rank, check(world, pair)?)),
+            _ => None,
+        })
+    })
+}
+
+/// Code that cannot overlap with itself gets a note at most.
+fn by_reach<'a>(world: &World<'a>, draft: Draft<'a>) -> Option<Draft<'a>> {
+    if world.is_migration(draft.unit) {
+        return Some(
+            draft
+                .at_most(Severity::Note)
+                .noting("this is a note because a migration runs once"),
+        );
+    }
+    if !draft.needs_concurrency || draft.event.is_detached {
+        return Some(draft);
+    }
+    let is_looping = draft
+        .event
+        .each
+        .as_ref()
+        .is_some_and(|each| each.over.is_none());
+    let has_one_writer = draft
+        .problem
+        .engine
+        .is_some_and(|engine| engine.has_one_writer());
+    let reason = match world.reach(draft.unit, is_looping) {
+        Reach::Once => return None,
+        Reach::StartUp => {
+            "this is a note because only start-up reaches it: it needs two instances that start together"
+        }
+        Reach::OneLoop(_) if has_one_writer || world.project.settings.single_process => {
+            "this is a note because only one spawned loop reaches it"
+        }
+        _ => return Some(draft),
+    };
+    Some(draft.at_most(Severity::Note).noting(reason))
+}
+
+fn one_per_cause<'a>(world: &World<'a>, mut drafts: Vec<Ranked<'a>>) -> Vec<Ranked<'a>> {
+    // The strongest, the first by precedence, and the nearest to its statement, is kept.
+    drafts.sort_by_key(|(rank, draft)| {
+        (
+            draft.severity == Severity::Note,
+            *rank,
+            std::cmp::Reverse(draft.severity),
+            draft.event.trail.len(),
+            draft.primary.span,
+        )
+    });
+    let mut claimed: FxHashSet<(Option<usize>, Span)> = FxHashSet::default();
+    let mut causes: FxHashMap<(usize, String, Vec<crate::source::Name>), usize> =
+        FxHashMap::default();
+    let mut statements: FxHashSet<(usize, Span)> = FxHashSet::default();
+    let mut kept: Vec<Ranked> = Vec::new();
+    for (rank, draft) in drafts {
+        let rule = &ALL[rank];
+        // Rules that compete claim the write, even where they point at the lock.
+        let family = (!rule.competes).then_some(rank);
+        let places = [draft.primary.span, draft.write];
+        if places.iter().any(|span| claimed.contains(&(family, *span))) {
+            continue;
+        }
+        claimed.extend(places.map(|span| (family, span)));
+        if rule.is_once_per_statement && !statements.insert((rank, draft.event.origin())) {
+            continue;
+        }
+        let name = world.name(draft.unit);
+        let cause = (
+            rank,
+            format!(
+                "{} {}",
+                name.rsplit("::").next().unwrap_or_default(),
+                draft.message
+            ),
+            draft.tables.clone(),
+        );
+        match causes.get(&cause).map(|index| &mut kept[*index].1) {
+            Some(first) if !name.is_empty() && is_same_cause(first, &draft) => {
+                first.related.push(Label {
+                    span: draft.primary.span,
+                    text: "the same race is here".to_owned(),
+                });
+            }
+            _ => {
+                causes.insert(cause, kept.len());
+                kept.push((rank, draft));
+            }
+        }
+    }
+    kept
+}
+
+/// One function's several writes after one read, or one function written once for each backend.
+fn is_same_cause(first: &Draft, other: &Draft) -> bool {
+    if first.unit == other.unit {
+        return first.read.is_some() && first.read == other.read;
+    }
+    first.problem.engine != other.problem.engine
+}

@@ -1,0 +1,149 @@
+//! A write's `WHERE` is the guard, but what follows assumes that it won.
+
+use super::Check;
+use super::draft::{Draft, unqualified, verb_name};
+use crate::advice::{self, Remedy};
+use crate::finding::Severity;
+use crate::flow::Trace;
+use crate::judge::{Access, World};
+use crate::library::Library;
+use crate::model::{Change, Event};
+use crate::sql::{ConflictForm, Expr, Verb};
+
+pub const CHECKS: &[Check] = &[Check::Event(ignored), Check::Statement(cannot_tell)];
+
+fn ignored<'a>(world: &World<'a>, trace: &'a Trace, event: &'a Event) -> Option<Draft<'a>> {
+    if event.trail.len() > 2 || event.query()?.verb != Verb::Update {
+        return None;
+    }
+    let write = Access::writing(world, event).filter(Access::is_one_row)?;
+    let updated = write.updated();
+    let is_guard = |conjunct: &&Expr| {
+        // `AND name <> $2` only skips a write that would change nothing.
+        let skips_no_op = matches!(
+            conjunct,
+            Expr::Binary(
+                crate::sql::Operator::NotEqual | crate::sql::Operator::Or,
+                ..
+            )
+        ) && !event.dependencies_of(conjunct).is_empty();
+        !skips_no_op
+            && write.columns_in(conjunct).any(|name| {
+                !write.is_key_column(name) && updated.iter().any(|(column, _)| *column == name)
+            })
+    };
+    let guard = write.query.filter.iter().find(is_guard)?;
+    let is_locked = |held: &'a Event| held.sent().is_some_and(|sent| sent.is_explicit_lock());
+    if world.is_outcome_used(trace, event)
+        || world.held(event).any(is_locked)
+        || event.trail.len() == 2 && !is_returned_to(world, event)
+    {
+        return None;
+    }
+    let follows = |later: &&'a Event| {
+        later.step != event.step && world.is_unrepeatable(later) && later.trail.len() <= 3
+    };
+    let consequence = world.after(trace, event).find(follows)?;
+    let (column, term) = updated
+        .iter()
+        .find(|(column, _)| write.columns_in(guard).any(|name| name == *column))?;
+    let change = write.relative_change(*column, term);
+    let message = format!(
+        "this {} of `{}` may change no row, and the code goes on as if it had",
+        verb_name(write.query),
+        write.table
+    );
+    let mut draft = Draft::new(
+        world,
+        trace,
+        event,
+        Severity::Error,
+        message,
+        "nothing looks at how many rows this changed",
+    )
+    .showing(consequence, "so this happens for the loser too")
+    .interleaved(&[
+        "A: UPDATE changes the row",
+        "B: UPDATE changes nothing",
+        "A: goes on",
+        "B: goes on → both act as the winner",
+    ]);
+    draft.problem.column = Some(*column);
+    draft.problem.precondition = vec![unqualified(guard)];
+    draft.problem.change = change.map(|change| {
+        if change == Change::Decreased {
+            advice::Change::Decrease
+        } else {
+            advice::Change::Increase
+        }
+    });
+    Some(draft.fixed_by(if change.is_some() {
+        Remedy::ConditionalUpdate
+    } else {
+        Remedy::GuardedTransition
+    }))
+}
+
+/// Whether a helper does nothing but this write, so that its caller stands where it would.
+fn is_returned_to(world: &World, event: &Event) -> bool {
+    let helper = world
+        .unit_at(event.origin())
+        .and_then(|unit| world.flow.traces.get(&unit));
+    helper.is_some_and(|helper| {
+        world
+            .events(helper)
+            .filter(|inner| inner.query().is_some())
+            .count()
+            == 1
+            && helper.consulted.is_empty()
+    })
+}
+
+/// With found rows reported, a duplicate that changes nothing counts as one row, like an insert.
+fn cannot_tell<'a>(world: &World<'a>, trace: &'a Trace, write: &Access<'a>) -> Option<Draft<'a>> {
+    let conflict = write.query.conflict.as_ref()?;
+    let library = write.event.session.as_ref()?.kind.library;
+    let is_diesel = matches!(library, Library::Diesel | Library::DieselAsync);
+    let is_no_op = match conflict.form {
+        ConflictForm::OnDuplicateKey => is_diesel || library == Library::Sqlx,
+        ConflictForm::OnConflict => {
+            is_diesel && write.engine.is_some_and(|engine| engine.is_innodb())
+        }
+        _ => false,
+    };
+    let count = crate::model::Root::Count(write.event.id);
+    let tests_count = |value: &crate::model::Value| {
+        value
+            .dependencies()
+            .iter()
+            .any(|one| one.origin.root == count && one.change == Change::Chosen)
+    };
+    let is_tested = tests_count(&trace.result)
+        || trace.consulted.contains(&write.event.id)
+        || world.after(trace, write.event).any(|later| {
+            later
+                .guard
+                .iter()
+                .any(|fact| write.presence(fact).is_some())
+        });
+    if !is_no_op || !write.updated().is_empty() || !is_tested {
+        return None;
+    }
+    let message = format!(
+        "the row count of this upsert into `{}` is 1 for a duplicate too",
+        write.table
+    );
+    let draft = Draft::new(
+        world,
+        trace,
+        write.event,
+        Severity::Error,
+        message,
+        "this driver reports rows found, and not rows changed",
+    );
+    Some(
+        draft
+            .fixed_by(Remedy::UniqueConstraint)
+            .without_concurrency(),
+    )
+}

@@ -1,0 +1,104 @@
+//! An upsert with no unique key to act on.
+
+use super::Check;
+use super::draft::{Draft, listed, unqualified};
+use crate::advice::Remedy;
+use crate::finding::Severity;
+use crate::flow::Trace;
+use crate::judge::{Access, World};
+use crate::schema::Key;
+use crate::sql::{ConflictForm, Expr};
+
+pub const CHECKS: &[Check] = &[Check::Statement(check)];
+
+fn check<'a>(world: &World<'a>, trace: &'a Trace, write: &Access<'a>) -> Option<Draft<'a>> {
+    let conflict = write.query.conflict.as_ref()?;
+    // A migration meets the table as it was then.
+    let table = write.schema.filter(|table| {
+        table.keys_known && table.exclusions.is_empty() && !world.is_migration(trace.unit)
+    })?;
+    let inserted = write.inserted();
+    let is_known = |expr: &Expr| {
+        expr.columns().all(|name| table.column(name).is_some()) && expr.columns().next().is_some()
+    };
+    // A column that the schema lacks shows that the schema is not this statement's.
+    if inserted.is_empty()
+        || inserted
+            .iter()
+            .any(|(name, _)| table.column(*name).is_none())
+        || !conflict.target.iter().all(is_known)
+    {
+        return None;
+    }
+    let columns = |parts: &[Expr]| {
+        let mut names: Vec<_> = parts.iter().flat_map(Expr::columns).collect();
+        names.sort_unstable();
+        names
+    };
+    let (message, key) = if conflict.target.is_empty() {
+        let is_supplied = |name| {
+            inserted.iter().any(|(column, _)| *column == name)
+                || table.column(name).is_some_and(|column| {
+                    column.generated.is_some() || matches!(column.default, Some(Expr::Literal(_)))
+                })
+        };
+        let can_act = |key: &Key| columns(&key.parts).into_iter().all(is_supplied);
+        if conflict.constraint.is_some()
+            || matches!(conflict.form, ConflictForm::Ignore | ConflictForm::OrIgnore)
+            || table.keys.iter().any(can_act)
+        {
+            return None;
+        }
+        let updated = write.updated();
+        let is_key = |name: &&_| {
+            conflict.form == ConflictForm::Replace
+                || updated.iter().all(|(column, _)| column != *name)
+        };
+        let key = inserted
+            .iter()
+            .filter(|(_, term)| !term.is_clock())
+            .map(|(name, _)| name)
+            .filter(is_key)
+            .map(|name| Expr::Column {
+                table: None,
+                name: *name,
+            });
+        (
+            format!(
+                "this upsert has no unique key in `{}` to act on, so it always inserts",
+                table.name
+            ),
+            key.collect(),
+        )
+    } else {
+        let matches = |key: &Key| {
+            columns(&key.parts) == columns(&conflict.target)
+                && (key.filter.is_empty() || !conflict.target_filter.is_empty())
+        };
+        if table.keys.iter().any(matches) {
+            return None;
+        }
+        let message = format!(
+            "no unique key of `{}` matches the conflict target {}, so this statement fails",
+            table.name,
+            listed(columns(&conflict.target))
+        );
+        (message, conflict.target.iter().map(unqualified).collect())
+    };
+    let mut draft = Draft::new(
+        world,
+        trace,
+        write.event,
+        Severity::Error,
+        message,
+        "this needs a unique key",
+    )
+    .pointing(table.span, "the table has no such key");
+    draft.problem.key = key;
+    draft.problem.key_filter = conflict.target_filter.iter().map(unqualified).collect();
+    Some(
+        draft
+            .fixed_by(Remedy::UniqueConstraint)
+            .without_concurrency(),
+    )
+}

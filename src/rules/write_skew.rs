@@ -1,0 +1,213 @@
+//! A test over a set of rows decides a write that changes that set.
+
+use super::Check;
+use super::check_then_insert::is_range;
+use super::draft::{Draft, Race};
+use crate::finding::Severity;
+use crate::judge::{Inline, Pair, Reading, Subject, World};
+use crate::model::{Change, Fact, Test};
+use crate::sql::{Expr, Verb};
+
+pub const CHECKS: &[Check] = &[Check::Pair(check)];
+
+enum Rule {
+    Overlap,
+    Sum,
+    Count,
+    NoChildren,
+}
+
+fn check<'a>(world: &World<'a>, pair: &Pair<'a>) -> Option<Race<'a>> {
+    let (read, write) = (&pair.read, &pair.write);
+    if read.verb() != Verb::Select {
+        return None;
+    }
+    let rule = if pair.is_same_table() {
+        broken_rule(pair).filter(|_| changes_set(pair))?
+    } else {
+        no_children(world, pair)?
+    };
+    let (table, mut severity) = (read.table, Severity::Warning);
+    let message = match rule {
+        Rule::Overlap => {
+            format!("two requests can both find no clash in `{table}`, and write rows that overlap")
+        }
+        Rule::Sum => format!(
+            "two requests can both pass the test of a sum over `{table}`, and together exceed it"
+        ),
+        Rule::Count => format!("two requests can both act on the same count of `{table}` rows"),
+        Rule::NoChildren => format!(
+            "a `{table}` row can be added between this check and the delete from `{}`",
+            write.table
+        ),
+    };
+    let exclusion = write
+        .schema
+        .and_then(|table| table.exclusions.first())
+        .filter(|_| matches!(rule, Rule::Overlap));
+    if exclusion.is_some()
+        && (write.query.conflict.is_some()
+            || world.handles(pair.trace.unit, write.event, |kinds| kinds.exclusion))
+    {
+        return None;
+    }
+    if matches!(rule, Rule::Overlap | Rule::Sum) && exclusion.is_none() {
+        severity = Severity::Error;
+    }
+    let mut draft = Draft::of_pair(
+        world,
+        pair,
+        severity,
+        message,
+        [
+            "the set of rows is tested here",
+            "and nothing keeps it as it was until here",
+        ],
+    );
+    draft = match rule {
+        Rule::NoChildren => draft.interleaved(&[
+            "A: finds no child",
+            "B: adds a child",
+            "A: DELETE → the check no longer holds",
+        ]),
+        _ => draft.in_lockstep("the test passes", "writes", "together they break the rule"),
+    };
+    if let Some(exclusion) = exclusion {
+        draft = draft.pointing(
+            exclusion.span,
+            "this refuses the second row, and nothing handles that error",
+        );
+    }
+    let mut checked: Vec<_> = read
+        .query
+        .filter
+        .iter()
+        .flat_map(Expr::columns)
+        .chain([table])
+        .collect();
+    checked.sort_unstable();
+    draft
+        .fixed_by_parent_lock(world, read)
+        .race(Subject::Set, checked)
+}
+
+fn broken_rule(pair: &Pair) -> Option<Rule> {
+    let (read, write) = (&pair.read, &pair.write);
+    let of_reading = |reading| match reading {
+        Reading::Sum(_) => Some(Rule::Sum),
+        Reading::Count(_) => Some(Rule::Count),
+        _ => None,
+    };
+    if pair.inline == Some(Inline::Compared) {
+        return of_reading(read.meaning(&read.query.outputs.first()?.expr));
+    }
+    let is_limit =
+        |fact: &&&Fact| matches!(fact.test(), Test::LessThan(_)) && read.presence(fact).is_none();
+    let limits = pair
+        .facts
+        .iter()
+        .filter(is_limit)
+        .flat_map(|fact| fact.operands())
+        .flat_map(|operand| read.readings(operand));
+    if let Some(rule) = limits
+        .filter_map(of_reading)
+        .next()
+        .filter(|_| read.is_aggregate() || !read.is_one_row())
+    {
+        return Some(rule);
+    }
+    let ranges: Vec<&Expr> = read
+        .other_conjuncts()
+        .filter(|conjunct| is_range(read, conjunct))
+        .collect();
+    if pair.is_after_absence() && !ranges.is_empty() && write.verb() != Verb::Delete {
+        let written: Vec<_> = write
+            .inserted()
+            .into_iter()
+            .chain(write.updated())
+            .collect();
+        let is_written = |conjunct: &&Expr| {
+            let bounds = read.event.dependencies_of(conjunct);
+            written
+                .iter()
+                .any(|(_, term)| term.dependencies.overlaps(&bounds) && !term.is_clock())
+        };
+        return Some(if ranges.iter().any(is_written) {
+            Rule::Overlap
+        } else {
+            Rule::Count
+        });
+    }
+    // "The first row is special": a count picks a value of the row that changes it.
+    let is_picked = |(_, reading, from): &(_, Reading, crate::model::Dependency)| {
+        matches!(reading, Reading::Count(_)) && from.change == Change::Chosen
+    };
+    let inserted: Vec<_> = write
+        .inserted()
+        .into_iter()
+        .filter(|(_, term)| term.constants().len() > 1)
+        .collect();
+    (read.is_aggregate() && pair.carried(&inserted).iter().any(is_picked)).then_some(Rule::Count)
+}
+
+/// Whether the write adds a row to the set, or takes one from it.
+fn changes_set(pair: &Pair) -> bool {
+    let (read, write) = (&pair.read, &pair.write);
+    let pinned = read.equalities();
+    let bound = || pinned.iter().filter(|one| one.term.is_bound());
+    if write.verb() == Verb::Insert && !write.overwrites() {
+        let inserted = write.inserted();
+        let written = |column| {
+            inserted
+                .iter()
+                .find(|(name, _)| *name == column)
+                .map(|(_, term)| term)
+        };
+        let is_outside = pinned.iter().any(|one| {
+            !one.is_many && written(one.column).is_some_and(|term| term.differs(&one.term))
+        });
+        return !is_outside
+            && (bound().next().is_none()
+                || bound()
+                    .any(|one| written(one.column).is_some_and(|term| term.is_same(&one.term))));
+    }
+    let used: Vec<_> = read.query.expressions().flat_map(Expr::columns).collect();
+    let moves_row = write.verb() == Verb::Delete
+        || write
+            .updated()
+            .iter()
+            .any(|(column, _)| used.contains(column));
+    // Deleting what a limit allows no more of is housekeeping, and does no harm twice.
+    let is_one_member = write.verb() == Verb::Insert || write.is_one_row();
+    moves_row
+        && is_one_member
+        && !write
+            .own_key()
+            .events()
+            .any(|id| id == read.event.id && pair.inline.is_none())
+}
+
+fn no_children<'a>(world: &World<'a>, pair: &Pair<'a>) -> Option<Rule> {
+    let (read, write) = (&pair.read, &pair.write);
+    if write.verb() != Verb::Delete || pair.inline.is_some() || !pair.is_after_absence() {
+        return None;
+    }
+    let parent_key = write.equalities();
+    let refers = |column: crate::source::Name| {
+        let declared = read
+            .schema
+            .iter()
+            .flat_map(|table| &table.foreign_keys)
+            .find(|key| key.columns.contains(&column));
+        declared.map_or_else(
+            || column.contains(write.table.trim_end_matches('s')),
+            |key| key.parent == write.table,
+        )
+    };
+    let key = write.key(world);
+    let is_child = read
+        .equalities()
+        .iter()
+        .any(|one| refers(one.column) && one.term.dependencies.overlaps(&key));
+    (is_child && !parent_key.is_empty() && write.is_one_row()).then_some(Rule::NoChildren)
+}
