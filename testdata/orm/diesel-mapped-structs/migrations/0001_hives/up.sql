@@ -1,0 +1,8 @@
+CREATE TABLE apiaries (id BIGSERIAL PRIMARY KEY);
+
+CREATE TABLE hives (
+    id BIGSERIAL PRIMARY KEY,
+    apiary_id BIGINT NOT NULL REFERENCES apiaries (id),
+    "type" TEXT NOT NULL,
+    frames INTEGER NOT NULL
+);
