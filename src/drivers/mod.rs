@@ -2,6 +2,7 @@
 
 mod clients;
 mod clues;
+mod constructors;
 pub mod crud;
 pub mod diesel;
 mod errors;
@@ -43,6 +44,7 @@ static ALL: &[&dyn Driver] = &[
     &clients::RUSQLITE,
     &clients::LIBSQL,
     &crud::Crud,
+    &constructors::Constructors,
     &statement::Statements,
     &handles::Handles,
     &rows::Rows,

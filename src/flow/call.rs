@@ -2,7 +2,7 @@
 
 use super::evaluator::{Evaluator, Frame};
 use super::{CallSite, Spawned, Unit};
-use crate::ir::{ExprId, ExprKind, FunctionId, Path, Target, Type};
+use crate::ir::{ExprId, ExprKind, FunctionId, Operator, Path, Target, Type};
 use crate::model::{Action, Call, Callee, Facts, Root, Shape, Tag, Text, Value, types};
 use crate::source::{Name, Span};
 
@@ -454,6 +454,31 @@ impl<'p> Evaluator<'_, 'p> {
                 crate::model::Change::Combined,
             ),
         }
+    }
+
+    /// Arithmetic on a library's builder is that library's method.
+    pub fn overloaded(
+        &mut self,
+        operator: Operator,
+        left: &Value,
+        right: &Value,
+        span: Span,
+    ) -> Option<Value> {
+        left.as_builder()?;
+        let name = match operator {
+            Operator::Add => "add",
+            Operator::Subtract => "sub",
+            _ => "arithmetic",
+        };
+        let call = Call {
+            name,
+            callee: Callee::Method(left),
+            args: std::slice::from_ref(right),
+            type_args: &[],
+            span,
+            is_awaited: false,
+        };
+        Some(self.call_library(&call)?.result)
     }
 
     fn call_library(&mut self, call: &Call) -> Option<Returned> {

@@ -51,7 +51,8 @@ impl Evaluator<'_, '_> {
                 right,
             ) => {
                 let (left, right) = (self.eval(*left), self.eval(*right));
-                left.arithmetic(*operator, &right)
+                self.overloaded(*operator, &left, &right, expr.span)
+                    .unwrap_or_else(|| left.arithmetic(*operator, &right))
             }
             ExprKind::Binary(..) | ExprKind::Not(_) | ExprKind::Matches(..) => {
                 self.condition(id).into_bool()

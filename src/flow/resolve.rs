@@ -278,6 +278,13 @@ impl<'p> Evaluator<'_, 'p> {
     pub fn convert(&mut self, value: &Value, ty: &Type) -> Value {
         let from = value.ty.as_ref().and_then(types::project_id);
         if from.is_some() && types::project_id(ty).is_some_and(|to| Some(to) != from) {
+            let mut drivers = self
+                .shared
+                .drivers
+                .active(self.shared.project, self.span.file);
+            if let Some(converted) = drivers.find_map(|driver| driver.convert(self, value, ty)) {
+                return converted;
+            }
             let path = Path {
                 segments: vec![Name::from("from")],
                 target: Target::Member(ty.clone()),

@@ -1,6 +1,9 @@
 //! A migration's builders as DDL text. Knows nothing of how they were made.
 
-use super::{ALTER_TABLE, CREATE_FOREIGN_KEY, CREATE_INDEX, CREATE_TABLE, DROP_FOREIGN_KEY, DROP_INDEX, DROP_TABLE, OTHER, RENAME_TABLE, is_definition, type_named};
+use super::{
+    ALTER_TABLE, CREATE_FOREIGN_KEY, CREATE_INDEX, CREATE_TABLE, DROP_FOREIGN_KEY, DROP_INDEX,
+    DROP_TABLE, OTHER, RENAME_TABLE, is_definition, type_named,
+};
 use crate::drivers::orm::expression::{is_expression, render as render_value};
 use crate::drivers::orm::text::{fill, listed, push_clause, quoted, separated, word};
 use crate::drivers::orm::{part, spread, variant};
