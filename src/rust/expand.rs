@@ -91,6 +91,8 @@ enum Capture<'t, 'p> {
     /// Keeps its precedence wherever it is put.
     Expression(&'t [Token<'p>]),
     Repeated(Vec<Capture<'t, 'p>>),
+    /// The text of a doc comment, which is not kept.
+    Documentation,
 }
 
 type Captures<'t, 'p> = Vec<(&'p str, Capture<'t, 'p>)>;
@@ -120,13 +122,13 @@ impl<'t, 'p> Repetition<'t, 'p> {
             end: operator + 1,
         })
     }
+}
 
-    fn variables(&self) -> impl Iterator<Item = &'p str> {
-        let pairs = self.body.windows(2);
-        pairs
-            .filter(|pair| pair[0].text == "$" && pair[1].kind == Kind::Word)
-            .map(|pair| pair[1].text)
-    }
+fn variables<'p>(tokens: &[Token<'p>]) -> impl Iterator<Item = &'p str> {
+    let pairs = tokens
+        .windows(2)
+        .filter(|pair| pair[0].text == "$" && pair[1].kind == Kind::Word);
+    pairs.map(|pair| pair[1].text)
 }
 
 /// Matches all of `pattern` against `input` from `at` on, and returns where the match ends.
@@ -155,6 +157,10 @@ fn match_run<'t, 'p>(
             };
             captures.push((pattern.text(next + 1), capture));
             (at, next) = (end, next + 4);
+        } else if expected.text == "#" && pattern.text(next + 2) == "doc" && input.text(at) != "#" {
+            let names = variables(pattern.inside(next + 1));
+            captures.extend(names.map(|name| (name, Capture::Documentation)));
+            next = pattern.after(next + 1);
         } else {
             if input.text(at) != expected.text {
                 return None;
@@ -177,8 +183,7 @@ fn match_repetition<'t, 'p>(
     budget: &mut Budget,
 ) -> Option<usize> {
     budget.spend(repetition.body.len())?;
-    let mut columns: Vec<_> = repetition
-        .variables()
+    let mut columns: Vec<_> = variables(repetition.body)
         .map(|name| (name, Vec::new()))
         .collect();
     let mut count = 0;
@@ -203,7 +208,8 @@ fn match_repetition<'t, 'p>(
             .into_iter()
             .map(|(name, column)| (name, Capture::Repeated(column))),
     );
-    (count > 0 || repetition.operator != "+").then_some(at)
+    // Doc comments may have been all that the attributes were.
+    (count > 0 || repetition.operator != "+" || repetition.body.text(0) == "#").then_some(at)
 }
 
 fn fragment_end(kind: &str, input: &[Token], at: usize) -> Option<usize> {
@@ -290,6 +296,10 @@ impl<'p> Writer<'_, 'p> {
                 continue;
             }
             match captures.iter().find(|(captured, _)| *captured == name.text) {
+                Some((_, Capture::Documentation)) => {
+                    self.output
+                        .push(Token::inserted("\"\"", Kind::Text, token.start, &token))
+                }
                 Some((_, Capture::Tokens(tokens))) => self.copy(tokens)?,
                 Some((_, Capture::Expression(tokens))) => {
                     self.output
@@ -326,7 +336,7 @@ impl<'p> Writer<'_, 'p> {
         captures: &[(&'p str, &Capture<'_, 'p>)],
     ) -> Option<()> {
         self.budget.spend(repetition.body.len())?;
-        let is_used = |name: &str| repetition.variables().any(|variable| variable == name);
+        let is_used = |name: &str| variables(repetition.body).any(|variable| variable == name);
         let used: Vec<_> = captures.iter().filter(|(name, _)| is_used(name)).collect();
         let lengths = used.iter().filter_map(|(_, capture)| match capture {
             Capture::Repeated(column) => Some(column.len()),

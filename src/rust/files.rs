@@ -1,16 +1,17 @@
 //! Finds the files that `mod` items and includes name, and which packages see which. Knows nothing
 //! of syntax.
 
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::project::Project;
+use crate::project::paths::normalise;
 use crate::source::{FileId, Language};
 
 pub struct Files<'p> {
     project: &'p Project,
-    by_path: FxHashMap<&'p Path, FileId>,
+    by_path: FxHashMap<PathBuf, FileId>,
     /// For each package, itself and its transitive dependencies.
     visible: Vec<FxHashSet<usize>>,
 }
@@ -20,7 +21,7 @@ impl<'p> Files<'p> {
         let by_path = project
             .sources
             .iter()
-            .map(|(id, file)| (file.path.as_path(), id));
+            .map(|(id, file)| (normalise(&file.path), id));
         let visible = (0..project.packages.len()).map(|package| {
             let (mut seen, mut pending) = (FxHashSet::default(), vec![package]);
             while let Some(next) = pending.pop() {
@@ -43,15 +44,7 @@ impl<'p> Files<'p> {
     }
 
     pub fn at(&self, path: &Path) -> Option<FileId> {
-        let mut plain = PathBuf::new();
-        for component in path.components() {
-            match component {
-                Component::CurDir => {}
-                Component::ParentDir if plain.file_name().is_some() => _ = plain.pop(),
-                other => plain.push(other),
-            }
-        }
-        self.by_path.get(plain.as_path()).copied()
+        self.by_path.get(normalise(path).as_path()).copied()
     }
 
     pub fn package(&self, file: FileId) -> Option<usize> {

@@ -12,12 +12,13 @@ use super::items::{
 };
 use super::limits::MAX_EXPANSION_DEPTH;
 use super::macro_table::MacroTable;
+use super::paste::paste;
 use super::scan::{ScannedFile, Surroundings, scan, scan_file};
 use super::token::Tokens;
 use super::{GeneratedItem, TypeDef, TypeDefKind};
 use crate::ir::TypeId;
 use crate::project::Project;
-use crate::source::{FileId, Language, Skipped, Span};
+use crate::source::{FileId, Language, Skipped, SourceFile, Span};
 
 #[derive(Default)]
 pub struct Index<'p> {
@@ -33,8 +34,7 @@ pub struct Index<'p> {
 impl<'p> Index<'p> {
     pub fn build(project: &'p Project, around: Surroundings<'_, 'p>) -> Self {
         let mut index = Self::default();
-        let is_read =
-            |file: &crate::source::SourceFile| file.language == Language::Rust && !file.is_test;
+        let is_read = |file: &SourceFile| file.language == Language::Rust && !file.is_test;
         let files: Vec<_> = project
             .sources
             .iter()
@@ -97,6 +97,12 @@ impl<'p> Index<'p> {
                     .find(project, around.files, &self.items, &call.path, call.span)
                 {
                     Some(definition) => self.expand_call(around, &call, definition, budget),
+                    None if call.path.names.last().is_some_and(|name| name == "paste")
+                        && call.depth < MAX_EXPANSION_DEPTH =>
+                    {
+                        let tokens = paste(&call.arguments.tokens(around.sources));
+                        scan(around, &mut self.items, &tokens, call.site, call.depth + 1);
+                    }
                     None => self.note_generated(around, &call),
                 }
             }

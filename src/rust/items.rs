@@ -106,8 +106,11 @@ pub struct Import {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum MentionKind {
-    /// With its number of arguments. Its words are the word before the dot, and the name.
-    Method(u8),
+    /// Its words are the word before the dot, and the name.
+    Method {
+        argument_count: u8,
+        is_awaited: bool,
+    },
     Call,
     /// A path that is not called and may be a function.
     Value,

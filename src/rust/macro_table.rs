@@ -72,7 +72,8 @@ impl MacroTable {
             let span = items.macros[index].span;
             let components = project.sources.file(span.file).path.iter().zip(folder);
             let shared = components.take_while(|(a, b)| a == b).count();
-            (shared, span.file == call.file && span.start <= call.start)
+            let is_earlier = span.file == call.file && span.start <= call.start;
+            (shared, is_earlier.then_some(span.start))
         })
     }
 }

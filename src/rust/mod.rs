@@ -18,6 +18,7 @@ mod lower;
 mod macro_table;
 mod modules;
 mod names;
+mod paste;
 mod program;
 mod reach;
 mod repair;

@@ -27,7 +27,8 @@ impl Word {
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Key {
     Function(FunctionId),
-    /// A method on a receiver of unknown type, with its number of arguments.
+    /// A method on a receiver of unknown type, with its number of arguments. One with a common
+    /// name counts only where it is awaited.
     Method(Name, u8),
     /// A method with a common name, called in this file.
     InFile(Name, u8, FileId),
@@ -128,12 +129,7 @@ impl<'p> Program<'p> {
     }
 
     fn keys(&self, callers: &Callers, id: FunctionId) -> Vec<Key> {
-        let Function {
-            name,
-            has_self,
-            is_async,
-            ..
-        } = *self.function(id);
+        let Function { name, has_self, .. } = *self.function(id);
         let mut keys = vec![Key::Function(id), Key::Named(name)];
         let Some(owner) = self.owner_of(id) else {
             return keys;
@@ -146,8 +142,8 @@ impl<'p> Program<'p> {
         if !has_self {
             return keys;
         }
-        if is_async || !is_common(&name) {
-            keys.push(Key::Method(name, count));
+        keys.push(Key::Method(name, count));
+        if !is_common(&name) {
             return keys;
         }
         let mut type_names = vec![self.items.owners[owner.0 as usize].name];
@@ -272,8 +268,14 @@ impl<'p> Linker<'_, 'p> {
                 (MentionKind::Constant | MentionKind::Macro, _) => {
                     self.add(Key::Item(Word::of(last)), caller)
                 }
-                (MentionKind::Method(count), Some(&name)) => {
-                    self.link_method(caller, site, name, count, words[0])
+                (
+                    MentionKind::Method {
+                        argument_count,
+                        is_awaited,
+                    },
+                    Some(&name),
+                ) => {
+                    self.link_method(caller, site, (name, argument_count), words[0], is_awaited);
                 }
                 // Names in a macro mean what they mean where it is called.
                 (_, Some(&name)) if is_macro && !is_common(last) => {
@@ -305,9 +307,9 @@ impl<'p> Linker<'_, 'p> {
         &mut self,
         caller: Caller,
         site: Site,
-        name: Name,
-        count: u8,
+        (name, count): (Name, u8),
         receiver: &'p str,
+        is_awaited: bool,
     ) {
         let own_type = (receiver == "self").then(|| self.self_type(site)).flatten();
         let own = own_type
@@ -318,7 +320,9 @@ impl<'p> Linker<'_, 'p> {
                 .into_iter()
                 .for_each(|id| self.add(Key::Function(id), caller));
         }
-        self.add(Key::Method(name, count), caller);
+        if is_awaited || !is_common(&name) {
+            self.add(Key::Method(name, count), caller);
+        }
         if is_common(&name) {
             self.add(Key::InFile(name, count, caller.file), caller);
             self.add(Key::OnReceiver(name, count, Word::of(receiver)), caller);
@@ -368,7 +372,7 @@ impl<'p> Linker<'_, 'p> {
         }
         match words {
             _ if !callees.is_empty() => {}
-            ["_", ..] if !is_common(&name) => self.add(Key::Named(name), caller),
+            ["_", ..] => self.add(Key::Named(name), caller),
             [.., qualifier, _] if may_be_generic(qualifier, &name) => {
                 self.add(Key::OfTrait(name), caller)
             }

@@ -121,12 +121,24 @@ pub fn until(tokens: &[Token], mut at: usize, stops: &[&str]) -> usize {
     tokens.len()
 }
 
-pub fn type_end(tokens: &[Token], start: usize) -> usize {
-    until(
-        tokens,
-        start,
-        &[",", ";", "=", "=>", "{", "where", ">", "|", "as", ":"],
-    )
+pub fn type_end(tokens: &[Token], mut at: usize) -> usize {
+    let mut is_complete = false;
+    while let Some(token) = tokens.get(at) {
+        let is_operand = token.kind == Kind::Word || token.text == "[";
+        is_complete = match token.text {
+            "," | ";" | "=" | "=>" | "{" | ">" | "|" | ":" | ")" | "]" | "}" => return at,
+            _ if is_complete && is_operand => return at,
+            "dyn" | "impl" | "mut" | "const" | "unsafe" | "extern" => false,
+            "<" => tokens.text(at.wrapping_sub(1)) != "for",
+            _ => is_operand || token.text == "(",
+        };
+        at = if token.text == "<" {
+            angle_end(tokens, at)
+        } else {
+            tokens.after(at)
+        };
+    }
+    tokens.len()
 }
 
 /// The non-empty parts of a list of types, fields or parameters.
@@ -231,8 +243,9 @@ pub fn is_keyword(word: &str) -> bool {
     )
 }
 
-/// Whether the macro call whose name is at `at` only logs, so that nothing in it matters.
-pub fn only_logs(tokens: &[Token], at: usize) -> bool {
+/// Whether the macro call whose name is at `at` only logs or quotes code, so that nothing in it runs
+/// to any effect.
+pub fn is_inert(tokens: &[Token], at: usize) -> bool {
     let is_logger = matches!(
         tokens.text(at),
         "trace"
@@ -257,11 +270,12 @@ pub fn only_logs(tokens: &[Token], at: usize) -> bool {
             | "debug_assert_eq"
             | "debug_assert_ne"
     );
-    is_logger
-        && !tokens
-            .inside(at + 2)
-            .iter()
-            .any(|token| token.text == "await")
+    matches!(tokens.text(at), "quote" | "quote_spanned" | "parse_quote")
+        || is_logger
+            && !tokens
+                .inside(at + 2)
+                .iter()
+                .any(|token| token.text == "await")
 }
 
 /// How deeply the groups nest.

@@ -86,19 +86,19 @@ impl<'p> Lowerer<'_, 'p> {
     }
 
     /// Brings the items of the group at `open` into scope.
-    pub(super) fn enter_block(&mut self, tokens: &[Token<'p>], open: usize) {
+    fn enter_block(&mut self, tokens: &[Token<'p>], open: usize) {
         match self
             .blocks
             .iter()
             .find(|(start, _)| *start == tokens[open].start)
         {
             Some(&(_, scope)) => self.context.scope = scope,
-            None if self.is_in_expansion => self.note_imports(tokens.inside(open)),
+            None if self.is_in_macro() => self.note_imports(tokens.inside(open)),
             None => {}
         }
     }
 
-    pub(super) fn note_imports(&mut self, tokens: &[Token<'p>]) {
+    fn note_imports(&mut self, tokens: &[Token<'p>]) {
         for keyword in tokens.top_level().filter(|&at| tokens.text(at) == "use") {
             let tree = tokens.part(keyword + 1, tokens.find(keyword, ";").unwrap_or(keyword));
             read_imports(
@@ -110,8 +110,9 @@ impl<'p> Lowerer<'_, 'p> {
     }
 
     pub(super) fn parse_sequence(&mut self, tokens: &[Token<'p>]) -> Result<Sequence, Refusal> {
+        self.note_imports(tokens);
         let (frame, statements) =
-            Frame::parse(tokens, self.is_in_expansion, syn::Block::parse_within)?;
+            Frame::parse(tokens, self.is_in_macro(), syn::Block::parse_within)?;
         Ok(self.sequence(&frame, &statements))
     }
 

@@ -8,12 +8,14 @@ use super::{Lowered, Lowerer};
 use crate::ir::{
     Arm, ExprId, ExprKind, Literal, Operator, Path, Pattern, Statement, StatementKind, Target,
 };
+use crate::rust::attributes::Attributes;
 use crate::rust::expand::{Failure, expand};
 use crate::rust::items::MacroDefinition;
 use crate::rust::limits::{MAX_EXPANSION_DEPTH, MAX_NESTING};
 use crate::rust::names::{Definition, Namespace};
+use crate::rust::paste::paste;
 use crate::rust::scan::cfg_branches;
-use crate::rust::syntax::{expression_end, only_logs, split_expressions};
+use crate::rust::syntax::{expression_end, is_inert, split_expressions};
 use crate::rust::token::{Kind, Token, Tokens};
 use crate::rust::type_syntax::PathSyntax;
 use crate::source::{Name, Span};
@@ -69,7 +71,7 @@ impl<'p> Lowerer<'_, 'p> {
         enclosing: Option<&mut Vec<Statement>>,
     ) -> ExprKind {
         let name = open.saturating_sub(2);
-        if only_logs(tokens, name) {
+        if is_inert(tokens, name) {
             return ExprKind::Opaque(Vec::new());
         }
         let program = self.program;
@@ -104,7 +106,7 @@ impl<'p> Lowerer<'_, 'p> {
             _ => path.names,
         };
         let name = segments.last().copied().unwrap_or_default();
-        self.well_known(&name, tokens.rest(open), span)
+        self.well_known(&name, tokens.inside(open), span)
             .unwrap_or_else(|| {
                 let mut args = Vec::new();
                 self.loose_arguments(tokens.inside(open), 0, &mut args);
@@ -152,17 +154,14 @@ impl<'p> Lowerer<'_, 'p> {
             .top_level()
             .any(|at| tokens.text(at) == "let" && tokens.text(at.wrapping_sub(1)) != "if");
         let enclosing = enclosing.filter(|_| declares);
-        let was_in_expansion = std::mem::replace(&mut self.is_in_expansion, true);
-        let lower = |this: &mut Self| {
-            this.note_imports(&tokens);
-            this.parse_sequence(&tokens)
-        };
+
+        let lower = |this: &mut Self| this.parse_sequence(&tokens);
         let lowered = if enclosing.is_some() {
             lower(self)
         } else {
             self.scoped(lower)
         };
-        self.is_in_expansion = was_in_expansion;
+
         let mut sequence = lowered
             .map_err(|(Refusal::Syntax(_, reason) | Refusal::Limit(_, reason))| {
                 self.gaps
@@ -180,9 +179,7 @@ impl<'p> Lowerer<'_, 'p> {
         Some(sequence.into_block(None))
     }
 
-    /// `group` is the arguments with their delimiters.
-    fn well_known(&mut self, name: &str, group: &[Token<'p>], span: Span) -> Option<ExprKind> {
-        let tokens = group.inside(0);
+    fn well_known(&mut self, name: &str, tokens: &[Token<'p>], span: Span) -> Option<ExprKind> {
         let arguments: Vec<_> = split_expressions(tokens).collect();
         Some(match (name, &arguments[..]) {
             ("format" | "format_args" | "formatdoc" | "formatcp" | "formatc", _) => {
@@ -243,13 +240,10 @@ impl<'p> Lowerer<'_, 'p> {
                 self.select(tokens, span)
             }
             ("stream" | "try_stream", _) => {
-                let lowered = self.scoped(|this| {
-                    this.enter_block(group, 0);
-                    this.parse_sequence(tokens)
-                });
-                let block = self.tolerate(lowered)?.into_block(None);
+                let block = self.statements(tokens)?;
                 ExprKind::Async(self.add(block, span))
             }
+            ("paste", _) => self.statements(&paste(tokens))?,
             ("cfg_if", _) => {
                 let arms = cfg_branches(tokens).map(|block| Arm {
                     pattern: Pattern::Refutable,
@@ -261,6 +255,11 @@ impl<'p> Lowerer<'_, 'p> {
             }
             _ => return None,
         })
+    }
+
+    fn statements(&mut self, tokens: &[Token<'p>]) -> Option<ExprKind> {
+        let lowered = self.scoped(|this| this.parse_sequence(tokens));
+        Some(self.tolerate(lowered)?.into_block(None))
     }
 
     fn arguments(&mut self, arguments: &[&[Token<'p>]]) -> Vec<ExprId> {
@@ -393,7 +392,7 @@ impl<'p> Lowerer<'_, 'p> {
     }
 
     fn select_binding(&mut self, head: &[Token<'p>]) -> Option<Statement> {
-        let head = head.rest(crate::rust::attributes::Attributes::at(head, 0).end);
+        let head = head.rest(Attributes::at(head, 0).end);
         let equals = head.find(0, "=")?;
         let future = self.argument(head.part(equals + 1, expression_end(head, equals + 1)));
         let value = self.add(ExprKind::Await(future), self.exprs[future.0 as usize].span);

@@ -61,7 +61,7 @@ fn lower<'p>(
         budget: Budget::default(),
         depth: 0,
         macro_depth: 0,
-        is_in_expansion: false,
+
         last_hygiene: MAX_EXPANSION_DEPTH,
         gaps: Vec::new(),
     };
@@ -106,7 +106,7 @@ struct Lowerer<'a, 'p> {
     budget: Budget,
     depth: usize,
     macro_depth: u16,
-    is_in_expansion: bool,
+
     /// Lower numbers belong to the expansions that define items.
     last_hygiene: u16,
     /// What was left out of a body that is otherwise read.
@@ -148,10 +148,15 @@ impl<'p> Lowerer<'_, 'p> {
         self.parse_expression(tokens)
     }
 
+    /// The index holds no items from inside a macro call in a body.
+    fn is_in_macro(&self) -> bool {
+        self.macro_depth > 0
+    }
+
     fn parse_expression(&mut self, tokens: &[Token<'p>]) -> Result<ExprId, Refusal> {
         let (frame, tree) = Frame::parse(
             tokens,
-            self.is_in_expansion,
+            self.is_in_macro(),
             <syn::Expr as syn::parse::Parse>::parse,
         )?;
         Ok(self.expression(&frame, &tree).id)

@@ -23,20 +23,20 @@ pub struct Frame<'t, 'p> {
     pub tokens: &'t [Token<'p>],
     /// The token on each line.
     lines: Vec<u32>,
-    /// It came out of a macro in a body, so the index has not seen its items.
-    pub is_expansion: bool,
+    /// It is inside a macro call, so the index has not seen its items.
+    pub is_in_macro: bool,
 }
 
 impl<'t, 'p> Frame<'t, 'p> {
     pub fn parse<T>(
         tokens: &'t [Token<'p>],
-        is_expansion: bool,
+        is_in_macro: bool,
         parser: impl Parser<Output = T>,
     ) -> Result<(Self, T), Refusal> {
         let mut frame = Self {
             tokens,
             lines: Vec::with_capacity(tokens.len()),
-            is_expansion,
+            is_in_macro,
         };
         let text = frame.render()?;
         match parser.parse_str(&text) {
@@ -113,7 +113,7 @@ impl<'t, 'p> Frame<'t, 'p> {
             },
             Kind::Word
                 if starts_statement(tokens, at)
-                    && !(self.is_expansion && is_constant(tokens, at)) =>
+                    && !(self.is_in_macro && is_constant(tokens, at)) =>
             {
                 Some(item_end(tokens, item_head(tokens, at)?.keyword).end)
             }
@@ -137,7 +137,7 @@ fn stand_in<'p>(tokens: &[Token<'p>], at: usize) -> &'p str {
         (Kind::Text | Kind::Char | Kind::Bytes, _) => "\"\"",
         (Kind::Lifetime, _) => "'a",
         (Kind::Word, "const" | "static") if is_constant(tokens, at) => "let",
-        (Kind::Word, "async" | "gen") if matches!(next, "move" | "|" | "||") => "async",
+        (Kind::Word, "async") if matches!(next, "move" | "|" | "||") => "async",
         (Kind::Word, "async" | "try") if next == "{" => token.text,
         (Kind::Word, "async") if tokens.is(at + 1, Kind::Word) => token.text,
         (Kind::Word, "await") if tokens.text(at.wrapping_sub(1)) == "." => token.text,

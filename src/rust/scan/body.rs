@@ -10,7 +10,7 @@ use crate::rust::Usage;
 use crate::rust::attributes::Attributes;
 use crate::rust::items::{BodySource, Items, MentionKind, Mentions, ScopeId, Site};
 use crate::rust::syntax::{
-    angle_end, element_end, is_keyword, is_macro_call, item_end, item_head, only_logs,
+    angle_end, element_end, is_inert, is_keyword, is_macro_call, item_end, item_head,
     split_expressions, starts_statement,
 };
 use crate::rust::token::{Kind, Token, Tokens, is_capitalised};
@@ -37,7 +37,7 @@ impl<'p> Scratch<'p> {
     }
 }
 
-/// The words before the last one in every path that a function mentions.
+/// The capitalised words in the paths that functions mention.
 pub fn qualifiers<'p>(items: &Items<'p>) -> impl Iterator<Item = &'p str> {
     let bodies = items
         .functions
@@ -64,11 +64,19 @@ impl<'t, 'p> Scanner<'t, 'p> {
         );
         let mut open_blocks = Vec::new();
         let mut inner_items = Vec::new();
+        // What looks like an item in a macro's arguments need not be one.
+        let mut macro_end = 0;
         let mut at = 0;
         while let Some(token) = tokens.get(at) {
+            if token.text == "!"
+                && is_macro_call(tokens, at.max(1) - 1)
+                && tokens.is(at.max(1) - 1, Kind::Word)
+            {
+                macro_end = macro_end.max(tokens.after(at + 1));
+            }
             at = match token.kind {
                 Kind::Word => {
-                    let head = (scope.is_some() && starts_statement(tokens, at))
+                    let head = (scope.is_some() && at >= macro_end && starts_statement(tokens, at))
                         .then(|| item_head(tokens, at));
                     match (head.flatten(), open_blocks.last()) {
                         (Some(head), Some(&block)) => {
@@ -220,7 +228,7 @@ impl<'t, 'p> Scanner<'t, 'p> {
     ) -> usize {
         let (name, next) = (tokens[last].word(), tokens.text(end));
         if is_macro_call(tokens, last) {
-            if only_logs(tokens, last) {
+            if is_inert(tokens, last) {
                 return tokens.after(last + 2);
             }
             if name == "include_str" {
@@ -268,9 +276,15 @@ impl<'t, 'p> Scanner<'t, 'p> {
             let count = split_expressions(tokens.inside(open))
                 .take(usize::from(u8::MAX))
                 .count();
+            let is_awaited = tokens.text(tokens.after(open) + 1) == "await";
             let receiver = receiver_word(tokens, at - 1);
-            self.scratch
-                .mention(MentionKind::Method(count as u8), &[receiver, name]);
+            self.scratch.mention(
+                MentionKind::Method {
+                    argument_count: count as u8,
+                    is_awaited,
+                },
+                &[receiver, name],
+            );
         }
         open
     }

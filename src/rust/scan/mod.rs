@@ -19,7 +19,7 @@ use super::items::{
 use super::lexer::lex;
 use super::limits::MAX_NESTING;
 use super::syntax::{ItemEnd, element_end, item_end, item_head};
-use super::token::{Kind, Token, Tokens};
+use super::token::{Kind, Token, Tokens, is_capitalised};
 use crate::source::{FileId, Sources, Span};
 
 /// What scanning needs to know besides the tokens.
@@ -70,7 +70,7 @@ pub fn scan_file<'p>(around: Surroundings<'_, 'p>, file: FileId) -> ScannedFile<
         .collect::<rustc_hash::FxHashSet<_>>();
     let type_words = type_words
         .into_iter()
-        .filter(|word| super::token::is_capitalised(word))
+        .filter(|word| is_capitalised(word))
         .collect();
     ScannedFile {
         items,
@@ -307,7 +307,7 @@ impl<'t, 'p> Scanner<'t, 'p> {
         let (arguments, end) = (tokens.inside(at + 1), tokens.after(at + 1));
         match tokens.text(at - 1) {
             "lazy_static" | "thread_local" => self.statics(arguments, site),
-            "cfg_if" => {
+            "cfg_if" | "cfg_select" => {
                 cfg_branches(arguments).for_each(|branch| self.queue(branch.inside(0), site))
             }
             _ => self.items.macro_calls.push(MacroCall {
@@ -333,11 +333,12 @@ impl<'t, 'p> Scanner<'t, 'p> {
     }
 }
 
-/// The blocks of a `cfg_if!` that are not for tests, with their braces.
+/// The blocks of a `cfg_if!` or `cfg_select!` that are not for tests, with their braces.
 pub fn cfg_branches<'t, 'p>(tokens: &'t [Token<'p>]) -> impl Iterator<Item = &'t [Token<'p>]> {
     let mut is_test = false;
     tokens.top_level().filter_map(move |at| {
-        is_test |= tokens.text(at) == "[" && needs_test(tokens.inside(at));
+        is_test |=
+            tokens.text(at) == "test" || tokens.text(at) == "[" && needs_test(tokens.inside(at));
         (tokens.text(at) == "{" && !std::mem::take(&mut is_test))
             .then(|| tokens.part(at, tokens.after(at)))
     })
