@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use rustc_hash::FxHashMap;
 
-use super::{ALL, Drivers, files, network, standard, sync, tasks};
+use super::{ALL, Drivers, files, network, orm, standard, sync, tasks};
 use crate::project::Project;
 use crate::rust::{Function, Usage, Vocabulary};
 
@@ -22,6 +22,7 @@ const FILE_CREATION: u32 = 1 << 21;
 const FAN_OUT: u32 = 1 << 22;
 const HOLD: u32 = 1 << 23;
 const TASK: u32 = 1 << 24;
+const QUERY_PART: u32 = 1 << 28;
 
 pub static VOCABULARY: Vocabulary = Vocabulary {
     mark_word,
@@ -45,6 +46,7 @@ static WORDS: LazyLock<FxHashMap<&str, u32>> = LazyLock::new(|| {
         .enumerate()
         .map(|(index, driver)| (driver.clues().words, 1 << index));
     let others = [
+        (orm::BUILDING_WORDS, QUERY_PART),
         (network::WORDS, NETWORK),
         (network::BLOCKING_WORDS, BLOCKING_EFFECT),
         (standard::RANDOM_WORDS, RANDOM),
@@ -150,6 +152,12 @@ impl Drivers {
 
     pub fn draws_randomness(&self, function: &Function) -> bool {
         function.marks & RANDOM != 0
+    }
+
+    /// Whether it may build a part of an ORM's query, which is lost unless it is read.
+    pub fn may_build_query(&self, project: &Project, function: &Function) -> bool {
+        let has = |name: &&str| self.depends_on(project, function.span.file, name);
+        function.marks & QUERY_PART != 0 && orm::CRATES.iter().any(has)
     }
 
     /// Whether it holds SQL text or draws randomness, and so is worth reading though it is long.

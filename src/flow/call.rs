@@ -282,6 +282,10 @@ impl<'p> Evaluator<'_, 'p> {
         self.shared.uses_database[id.0 as usize]
             || self.shared.has_effects[id.0 as usize]
             || size <= SMALL_HELPER
+            || self
+                .shared
+                .drivers
+                .may_build_query(self.shared.project, function)
             || (size <= LARGE_HELPER
                 && (self.shared.drivers.is_telling(function)
                     || has_read()

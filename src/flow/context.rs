@@ -20,6 +20,14 @@ impl Context for Evaluator<'_, '_> {
         self.shared.program
     }
 
+    fn sole_engine(&self) -> Option<crate::engine::Engine> {
+        let engines = self
+            .shared
+            .drivers
+            .engines(self.shared.project, self.span.file);
+        engines.first().copied().filter(|_| engines.len() == 1)
+    }
+
     fn depends_on(&self, package: &str) -> bool {
         self.shared
             .drivers

@@ -97,6 +97,8 @@ pub trait Context {
     /// Whether the package of the code being evaluated depends on this crate, directly or through
     /// the project's other packages. True where there is no manifest.
     fn depends_on(&self, package: &str) -> bool;
+    /// The engine that the package is built for, if its dependencies name only one.
+    fn sole_engine(&self) -> Option<Engine>;
     /// Calls a closure or a function value.
     fn apply(&mut self, function: &Value, args: Vec<Value>) -> Value;
     /// Runs the first closure where the condition holds and the second where it does not.

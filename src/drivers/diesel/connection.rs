@@ -3,9 +3,10 @@
 use super::query::{self, as_statement};
 use super::selection::Reader;
 use super::structs::Purpose;
+use crate::drivers::engine_named;
 use crate::drivers::orm::statement::{RAW, SELECT, UPDATE};
 use crate::drivers::orm::text::word;
-use crate::drivers::orm::{Site, engine_named, name_value};
+use crate::drivers::orm::{Site, name_value};
 use crate::engine::{Engine, Isolation};
 use crate::ir::{Type, TypeKind};
 use crate::library::Library;

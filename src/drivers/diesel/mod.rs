@@ -11,7 +11,7 @@ use super::orm::attributes::{derives, owner};
 use super::orm::expression::{self, EXPRESSION, column_name, is_expression};
 use super::orm::statement::{self, DELETE, INSERT, SELECT, TABLE, UPDATE};
 use super::orm::text::word;
-use super::orm::{Site, is_conversion, name_value};
+use super::orm::{Site, is_conversion, mark, name_value};
 use crate::ir::{Path, Target, Type};
 use crate::library::Library;
 use crate::model::{Call, Callee, Clues, Context, Driver, HandleKind, Tag, Text, Value, types};
@@ -128,6 +128,8 @@ fn method(cx: &dyn Context, site: Site, receiver: &Value, call: &Call) -> Option
     }
     let Some(builder) = site.own(receiver) else {
         return match call.name {
+            // A hand-written `QueryFragment` holds pieces of SQL, and sends none.
+            "push_sql" => Some(Value::unknown()),
             "id" if call.args.is_empty() => structs::identity(cx, receiver),
             "into_sql" | "as_sql" if !call.type_args.is_empty() => {
                 Some(site.expression(expression::render(receiver)))
@@ -203,7 +205,12 @@ fn function(cx: &mut dyn Context, site: Site, path: &Path, call: &Call) -> Optio
         ("delete", 1) => query::write(cx, site, DELETE, &first).into(),
         ("select", 1) => selection::selecting(site.builder(SELECT), &first).into(),
         ("sql_query", 1) => site.raw(first, []).into(),
-        ("sql", 1) => site.expression(Text::of(&first)),
+        ("sql", 1) => {
+            let fragment = site
+                .builder(EXPRESSION)
+                .with("sql", Text::of(&first).into());
+            fragment.with("fragment", mark()).into()
+        }
         ("excluded", 1) => site.expression(statement::excluded(column_name(&first)?)),
         ("on_constraint", 1) => site.builder(query::CONSTRAINT).with("name", first).into(),
         ("count_star", 0) | ("exists" | "any", 1) => site.function(call.name, call.args),

@@ -135,6 +135,12 @@ fn on_conflict(query: Builder, target: &Value) -> Builder {
         return query.with("conflict", name_value("duplicate"));
     }
     let query = query.with("conflict", mark());
+    if target
+        .as_builder()
+        .is_some_and(|target| target.get("fragment").is_some())
+    {
+        return query.with("conflict_sql", expression::render(target).into());
+    }
     match target
         .as_builder()
         .filter(|target| target.role == CONSTRAINT)

@@ -12,6 +12,38 @@ use crate::model::{Builder, Call, Context, Fetch, Request, Shape, Tag, Text, Val
 use crate::source::{Name, Span};
 use crate::sql::Placeholder;
 
+pub const CRATES: &[&str] = &["diesel", "sea_orm", "sea_query", "sea_orm_migration"];
+
+/// A function that builds a part of a query calls one of these, or names one before `::`.
+pub const BUILDING_WORDS: &[&str] = &[
+    "eq",
+    "eq_any",
+    "is_in",
+    "is_null",
+    "is_not_null",
+    "into_boxed",
+    "inner_join",
+    "left_join",
+    "left_outer_join",
+    "then_order_by",
+    "order_by",
+    "sql_query",
+    "sql",
+    "as_select",
+    "Entity",
+    "Column",
+    "Relation",
+    "Condition",
+    "Cond",
+    "Expr",
+    "OnConflict",
+    "Statement",
+    "ColumnDef",
+    "Table",
+    "Index",
+    "and_where",
+];
+
 /// The library and the place of the call being evaluated, which every new builder records.
 #[derive(Clone, Copy)]
 pub struct Site {
@@ -61,32 +93,9 @@ impl Site {
         })
     }
 
-    /// The engine by the handle's type, else by configuration, else by the only backend that the
-    /// package turns on.
     fn engine(self, cx: &dyn Context, handle: &Value) -> Option<Engine> {
-        let project = cx.project();
-        let declared = cx.session(handle).kind.engine;
-        declared.or(project.dialect_of(self.span.file)).or_else(|| {
-            let package = &project.packages[project.sources.file(self.span.file).package?];
-            let is_orm = |name: &str| name.starts_with("diesel") || name.starts_with("sea_");
-            let mut engines = (package.dependencies.iter())
-                .filter(|dependency| is_orm(&dependency.package_name))
-                .flat_map(|dependency| &dependency.features)
-                .filter_map(|feature| engine_named(feature.trim_start_matches("sqlx-")));
-            let first = engines.next()?;
-            engines.all(|other| other == first).then_some(first)
-        })
-    }
-}
-
-/// The engine that a backend type, a module or a feature is named after.
-pub fn engine_named(name: &str) -> Option<Engine> {
-    match name {
-        "Pg" | "postgres" => Some(Engine::Postgres),
-        "Mysql" | "mysql" => Some(Engine::Mysql),
-        "Mariadb" | "mariadb" => Some(Engine::Mariadb),
-        "Sqlite" | "sqlite" => Some(Engine::Sqlite),
-        _ => None,
+        let configured = cx.project().dialect_of(self.span.file);
+        (cx.session(handle).kind.engine.or(configured)).or_else(|| cx.sole_engine())
     }
 }
 

@@ -112,7 +112,7 @@ pub fn render(statement: &Builder, engine: Option<Engine>) -> Option<Text> {
     let mut text = match statement.role {
         TABLE => fill("SELECT * FROM {}", &[&named(statement)?]),
         SELECT => select(statement)?,
-        INSERT => insert(statement, is_mysql)?,
+        INSERT => insert(statement, engine, is_mysql)?,
         UPDATE => {
             let changes = assignments(statement, "set");
             if changes.pieces.is_empty() {
@@ -126,7 +126,8 @@ pub fn render(statement: &Builder, engine: Option<Engine>) -> Option<Text> {
     if matches!(statement.role, UPDATE | DELETE) {
         push_clause(&mut text, " WHERE {}", &conjunction(statement, "filter"));
     }
-    if statement.role != SELECT {
+    // An ORM gets MySQL's generated id without `RETURNING`, which would prove MariaDB.
+    if statement.role != SELECT && !(is_mysql && statement.get("conflict").is_some()) {
         push_clause(&mut text, " RETURNING {}", &list(statement, "output"));
     }
     Some(if is_mysql { with_backticks(text) } else { text })
@@ -223,11 +224,12 @@ fn assignments(statement: &Builder, key: &str) -> Text {
     }))
 }
 
-fn insert(statement: &Builder, is_mysql: bool) -> Option<Text> {
-    let verb = match name_in(statement, "mode").map(|mode| mode.as_str()) {
+fn insert(statement: &Builder, engine: Option<Engine>, is_mysql: bool) -> Option<Text> {
+    let mode = name_in(statement, "mode").map(|mode| mode.as_str());
+    let verb = match mode {
         Some("replace") => "REPLACE INTO {}",
         Some("ignore") if is_mysql => "INSERT IGNORE INTO {}",
-        Some("ignore") => "INSERT OR IGNORE INTO {}",
+        Some("ignore") if engine.is_some() => "INSERT OR IGNORE INTO {}",
         _ => "INSERT INTO {}",
     };
     let mut text = fill(verb, &[&target(statement)?]);
@@ -246,7 +248,8 @@ fn insert(statement: &Builder, is_mysql: bool) -> Option<Text> {
             push_clause(&mut text, ", ({})", &values);
         }
     }
-    if statement.get("conflict").is_some() {
+    // Either spelling of `IGNORE` would claim an engine.
+    if statement.get("conflict").is_some() || (mode == Some("ignore") && engine.is_none()) {
         text.push_text(&conflict(statement, is_mysql));
     }
     Some(text)
@@ -261,6 +264,7 @@ fn conflict(statement: &Builder, is_mysql: bool) -> Text {
     if !is_mysql {
         let constraint = list(statement, "conflict_constraint");
         push_clause(&mut text, " ON CONSTRAINT {}", &constraint);
+        push_clause(&mut text, " {}", &list(statement, "conflict_sql"));
         push_clause(&mut text, " ({})", &list(statement, "conflict_target"));
         let partial = conjunction(statement, "conflict_target_filter");
         push_clause(&mut text, " WHERE {}", &partial);

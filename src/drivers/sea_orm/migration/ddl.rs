@@ -115,7 +115,7 @@ pub fn render(builder: &Builder, sent_at: Span) -> Option<Text> {
             "ALTER TABLE {} DROP CONSTRAINT {}",
             &[&table, &name(builder, &["name"], 0)],
         ),
-        OTHER => fill("CREATE TYPE {} AS ENUM ()", &[&quoted("unused")]),
+        OTHER => fill("DROP TYPE IF EXISTS {}", &[&quoted("unused")]),
         _ => return None,
     };
     // Definitions are replayed in the order of their places, which is that of the calls.
@@ -236,19 +236,17 @@ fn column(column: &Builder) -> Text {
         .iter()
         .rev()
         .find_map(|(method, _)| type_named(method));
-    let ty = match (
-        column.get("auto_increment"),
-        arguments(column, &["custom"], 0).last(),
-    ) {
-        (Some(_), _) if declared == Some("bigint") => word("bigserial"),
-        (Some(_), _) => word("serial"),
-        (None, Some(custom)) => word(&identifier(&custom).unwrap_or_else(|| "text".into())),
-        (None, None) => word(declared.unwrap_or("text")),
-    };
+    let custom = arguments(column, &["custom"], 0)
+        .last()
+        .as_ref()
+        .and_then(identifier);
+    let ty = word(custom.as_deref().or(declared).unwrap_or("text"));
     let mut text = fill("{} {}", &[&name(column, &["new"], 0), &ty]);
     if is_required(column) == Some(true) {
         text.push_str(" NOT NULL");
     }
+    // The one spelling of a generated id that claims no engine.
+    text.push_text(&flag(column, "auto_increment", " DEFAULT nextval('id')"));
     text.push_text(&flag(column, "primary_key", " PRIMARY KEY"));
     text.push_text(&flag(column, "unique_key", " UNIQUE"));
     for value in

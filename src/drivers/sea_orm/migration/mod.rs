@@ -66,7 +66,8 @@ pub const MANAGER_METHODS: &[&str] = &[
     "exec_stmt",
 ];
 
-/// A column's type by the start of a method's or helper's name. The first match counts.
+/// A column's type by the start of a method's or helper's name. The first match counts. None
+/// is peculiar to one engine, since these migrations run on any.
 const TYPES: &[(&str, &str)] = &[
     ("big_", "bigint"),
     ("small_", "smallint"),
@@ -88,11 +89,10 @@ const TYPES: &[(&str, &str)] = &[
     ("time", "time"),
     ("year", "integer"),
     ("interval", "interval"),
-    ("json_binary", "jsonb"),
     ("json", "json"),
-    ("binary", "bytea"),
-    ("var_binary", "bytea"),
-    ("blob", "bytea"),
+    ("binary", "varbinary"),
+    ("var_binary", "varbinary"),
+    ("blob", "varbinary"),
     ("bit", "bit"),
     ("varbit", "bit"),
     ("array", "text[]"),
