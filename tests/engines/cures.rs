@@ -153,7 +153,7 @@ const ONE_LONG_EMAIL: World = World {
 };
 const RECOMPUTE: Template = (
     GoOn,
-    "UPDATE items SET stock = {after_sale(stock)} WHERE id = {id}",
+    "UPDATE items SET stock = {decayed(stock)} WHERE id = {id}",
 );
 const FIND_ANY_CASE: &str = "SELECT id FROM users WHERE lower(email) = lower({email})";
 const ADD_TEAMLESS: &str = "INSERT INTO users (email, team) VALUES ({email}, {nobody})";
@@ -197,7 +197,7 @@ pub const ALL: &[Cure] = &[
         &[AdvisedWith(GoOn, "group", "team")]),
 
     cure("get or create", "upsert", SERVERS, USERS, &[(Then::WinIfFound, FIND_USER.1), ADD_USER], &[
-        Keep((Then::Keep("others"), "SELECT count(*) FROM log")), Advised(GoOn), Advised(Then::Keep("id"))])
+        Keep((Then::Keep("others"), "SELECT count(*) FROM shipments")), Advised(GoOn), Advised(Then::Keep("id"))])
         .within_transaction(),
     cure("get or create on SQLite", "upsert", &[Sqlite], USERS, &[(Then::WinIfFound, FIND_USER.1), ADD_USER],
         &[Advised(GoOn), Advised(Then::Keep("id"))]),
@@ -205,14 +205,14 @@ pub const ALL: &[Cure] = &[
 
     cure("a counter", "conditional-update", EVERY, STOCK, &[READ_STOCK, WRITE_STOCK], &[Advised(GoOn)]),
     cure("the last item", "conditional-update", EVERY, LAST_ITEM, &[CHECK_STOCK, TAKE], &[Advised(StopUnlessChanged)]),
-    cure("an ignored count", "conditional-update", EVERY, LAST_ITEM, &[(GoOn, TAKE_IF_THERE.1), LOG],
-        &[Keep(TAKE_IF_THERE), Keep(LOG)]),
-    cure("a single-use token", "guarded-transition", EVERY, TOKENS, SPEND_TOKEN, &[Advised(StopUnlessChanged), Keep(LOG)]),
+    cure("an ignored count", "conditional-update", EVERY, LAST_ITEM, &[(GoOn, TAKE_IF_THERE.1), SHIP],
+        &[Keep(TAKE_IF_THERE), Keep(SHIP)]),
+    cure("a single-use token", "guarded-transition", EVERY, TOKENS, SPEND_TOKEN, &[Advised(StopUnlessChanged), Keep(SHIP)]),
 
     cure("slow work between read and write", "version-column", EVERY, STOCK,
-        &[READ_STOCK, (Then::SlowWork, "SELECT 1"), WRITE_STOCK],
+        &[READ_STOCK, (Then::SlowWork, "SELECT 1"), RECOMPUTE],
         &[Keep((KeepBoth("stock", "old_version"), "SELECT stock, version FROM items WHERE id = {id}")),
-          Keep((Then::SlowWork, "SELECT 1")), AdvisedWith(StopUnlessChanged, "stock", "stock - amount")]),
+          Keep((Then::SlowWork, "SELECT 1")), AdvisedWith(StopUnlessChanged, "stock", "decayed(stock)")]),
 
     cure("logic over a row", "row-lock", SERVERS, STOCK, &[READ_STOCK, RECOMPUTE],
         &[Advised(Then::Keep("stock")), Keep(RECOMPUTE)]).into_transaction(),
@@ -241,9 +241,9 @@ pub const ALL: &[Cure] = &[
         &[Advised(GoOn), AdvisedWith(GoOn, "id", "room_id"), Keep(FIND_CLASH), Keep(BOOK)]).into_transaction() },
 
     cure("a repeated message", "idempotency-key", ON_CONFLICT_ENGINES, MESSAGES, HANDLE_MESSAGE,
-        &[Advised(StopUnlessChanged), Keep(LOG)]).into_transaction(),
+        &[Advised(StopUnlessChanged), Keep(SHIP)]).into_transaction(),
     cure("a repeated message on InnoDB", "idempotency-key", INNODB, MESSAGES, HANDLE_MESSAGE,
-        &[Advised(StopOnDuplicate), Keep(LOG)]).into_transaction(),
+        &[Advised(StopOnDuplicate), Keep(SHIP)]).into_transaction(),
 
     cure("the next number", "advisory-lock", &[Postgres], INVOICES, NEXT_INVOICE,
         &[Advised(GoOn), Keep(LAST_INVOICE), Keep(ADD_INVOICE)]).into_transaction(),
@@ -254,6 +254,6 @@ pub const ALL: &[Cure] = &[
 
     cure("do nothing, returning", "correction", ON_CONFLICT_ENGINES, UNIQUE_USERS, &[SKIP_RETURNING],
         &[Advised(GoOn), Advised(Then::Keep("id"))]),
-    cure("a swallowed duplicate", "correction", &[Postgres], LOGGED_USERS, LOG_THEN_ADD,
-        &[Keep(LOG_SIGN_UP), Advised(GoOn)]).within_transaction(),
+    cure("a swallowed duplicate", "correction", &[Postgres], GIFTED_USERS, GIFT_THEN_ADD,
+        &[Keep(SEND_GIFT), Advised(GoOn)]).within_transaction(),
 ];

@@ -59,6 +59,9 @@ pub fn summary(findings: &[Finding]) -> String {
     format!("[{}]", names.collect::<Vec<_>>().join(", "))
 }
 
+const HELPERS: &str = "fn decayed(stock: i64) -> i64 { stock * 9 / 10 }";
+
+/// Its function returns 0 if the request lost.
 pub fn rust(program: &Program) -> String {
     let driver = match program.engine {
         Engine::Postgres => "Pg",
@@ -75,9 +78,10 @@ pub fn rust(program: &Program) -> String {
         parameters += &format!(", {name}: {rust_type}");
         arguments += &format!(", {name}");
     }
-    let signature = |name, handle| format!("async fn {name}({handle}{parameters}) -> Result<bool>");
+    let signature = |name, handle| format!("async fn {name}({handle}{parameters}) -> Result<i64>");
     let entry = signature("handle", format!("pool: &{driver}Pool"));
-    let imports = format!("use sqlx::{{Connection, {driver}Connection, {driver}Pool, Result}};");
+    let imports =
+        format!("use sqlx::{{Connection, {driver}Connection, {driver}Pool, Result}};\n{HELPERS}");
     let Some((before, after)) = &program.around else {
         return format!("{imports}\n\npub {entry} {{\n{}}}\n", body(program, "pool"));
     };
@@ -85,7 +89,7 @@ pub fn rust(program: &Program) -> String {
         "{imports}\n\npub {entry} {{\n    \
              let mut conn = pool.acquire().await?;\n    \
              let held: i64 = {}.fetch_one(&mut *conn).await?;\n    \
-             if held != 1 {{ return Ok(false); }}\n    \
+             if held != 1 {{ return Ok(0); }}\n    \
              let result = work(&mut conn{arguments}).await;\n    \
              {}.execute(&mut *conn).await?;\n    \
              result\n\
@@ -101,13 +105,13 @@ fn body(program: &Program, source: &str) -> String {
     let Program { engine, mode, .. } = *program;
     let mut lines = Vec::new();
     let (handle, win) = match mode {
-        Mode::Autocommit => (source, "Ok(true)"),
+        Mode::Autocommit => (source, "Ok(1)"),
         _ => {
             lines.push(match mode.begin(engine).as_str() {
                 "BEGIN" => format!("let mut tx = {source}.begin().await?;"),
                 begin => format!("let mut tx = {source}.begin_with({begin:?}).await?;"),
             });
-            ("&mut *tx", "tx.commit().await.map(|()| true)")
+            ("&mut *tx", "tx.commit().await.map(|()| 1)")
         }
     };
     lines.extend(
@@ -130,7 +134,7 @@ fn query(function: &str, sql: &Sql) -> String {
 }
 
 fn statement(step: &Step, handle: &str, win: &str) -> String {
-    const STOP: &str = "{ return Ok(false); }";
+    const STOP: &str = "{ return Ok(0); }";
     let handle = if step.on_pool { "pool" } else { handle };
     let send =
         |function, method| format!("{}.{method}({handle}).await", query(function, &step.sql));
@@ -160,7 +164,8 @@ fn statement(step: &Step, handle: &str, win: &str) -> String {
         Then::StopIfFound => format!("if {}?.is_some() {STOP}", send("query", "fetch_optional")),
         Then::WinIfFound => {
             let read = send("query_scalar::<_, i64>", "fetch_optional");
-            format!("if let Some(id) = {read}? {{ greet(id); return {win}; }}")
+            let win = win.replace('1', "id");
+            format!("if let Some(id) = {read}? {{ return {win}; }}")
         }
         Then::StopIfAtLeast(limit) => {
             format!("let count: i64 = {scalar}?; if count >= {limit} {STOP}")

@@ -54,7 +54,7 @@ pub enum Value {
 }
 
 /// A statement in an engine's own syntax. Each value is a variable, a sum or difference of two, or
-/// `after_sale(variable)`, which is one less by logic that the linter cannot see.
+/// `decayed(variable)`, which is nine tenths of it.
 #[derive(Clone, Debug)]
 pub struct Sql {
     pub text: String,

@@ -111,8 +111,10 @@ impl Request<'_> {
     }
 
     fn evaluate(&self, expression: &str) -> Value {
-        if let Some(variable) = expression.strip_prefix("after_sale(") {
-            return self.evaluate(&variable.replace(')', " - 1"));
+        if let Some(variable) = expression.strip_prefix("decayed(")
+            && let Value::Int(number) = self.evaluate(variable.trim_end_matches(')'))
+        {
+            return Value::Int(number * 9 / 10);
         }
         let operand = |word: &str| match word.parse() {
             Ok(number) => Value::Int(number),

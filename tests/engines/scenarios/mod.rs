@@ -98,12 +98,12 @@ pub const ALL: &[Scenario] = &[
         .except(WrongData, FailedRequest, "it takes a bad value to do harm"),
     scenario("count a no-op upsert", ".... WWWW WWWW ...", WELCOMED_USERS, &[
         (StopUnlessChanged, "INSERT INTO users (email) VALUES ({email}) ON DUPLICATE KEY UPDATE id = id"),
-        (GoOn, "INSERT INTO log (item) VALUES (1)")]),
+        (GoOn, "INSERT INTO shipments (item) VALUES (1)")]),
     scenario("do nothing, returning", "FFFF .... .... FFF", UNIQUE_USERS, &[SKIP_RETURNING]),
     scenario("do nothing, select", "ccFF .... .... ccc", UNIQUE_USERS, &[
         (GoOn, "INSERT INTO users (email) VALUES ({email}) ON CONFLICT (email) DO NOTHING"),
         (Keep("id"), FIND_USER.1)]),
-    scenario("swallow a duplicate, commit", "cWWW cccc cccc ccc", LOGGED_USERS, LOG_THEN_ADD),
+    scenario("swallow a duplicate, commit", "cWWW cccc cccc ccc", GIFTED_USERS, GIFT_THEN_ADD),
 
     // One existing row.
     scenario("read, write", "WWFF WWWF WWWF WFc", STOCK, &[READ_STOCK, WRITE_STOCK]),
@@ -127,8 +127,8 @@ pub const ALL: &[Scenario] = &[
          "UPDATE items SET stock = {stock - amount}, edits = edits + 1 WHERE id = {id} AND edits = {edits}")]),
     scenario("check, relative update", "WWFF WWWF WWWF WFc", LAST_ITEM, &[CHECK_STOCK, TAKE]),
     scenario("check, relative update, under a CHECK", "FFFF FFFF FFFF FFc", CHECKED_LAST_ITEM, &[CHECK_STOCK, TAKE]),
-    scenario("conditional update", "ccFF cccc cccc ccc", LAST_ITEM, &[TAKE_IF_THERE, LOG]),
-    scenario("conditional update, count ignored", "WWWW WWWW WWWW WWW", LAST_ITEM, &[(GoOn, TAKE_IF_THERE.1), LOG]),
+    scenario("conditional update", "ccFF cccc cccc ccc", LAST_ITEM, &[TAKE_IF_THERE, SHIP]),
+    scenario("conditional update, count ignored", "WWWW WWWW WWWW WWW", LAST_ITEM, &[(GoOn, TAKE_IF_THERE.1), SHIP]),
     scenario("single-use token", "WWFF WWWF WWWF WFc", TOKENS, SPEND_TOKEN),
     scenario("record a message, no key", "WWWF WWWF WWWF WFc", MESSAGES, HANDLE_MESSAGE),
 
@@ -150,8 +150,8 @@ pub const ALL: &[Scenario] = &[
     scenario("overlap check, insert", "WWWF WWWF WWWF WFc", BOOKINGS, &[FIND_CLASH, BOOK]),
     scenario("locking overlap check, insert", "WWWF WWFF WWFF ...", BOOKINGS, &[(StopIfFound,
         "SELECT id FROM bookings WHERE room_id = {room_id} AND starts < {ends} AND ends > {starts} FOR UPDATE"), BOOK]),
-    scenario("count, insert", "WWWF WWWF WWWF WFc", BOOKINGS,
-        &[(StopIfAtLeast(1), "SELECT count(*) FROM bookings WHERE room_id = {room_id}"), BOOK])
+    scenario("count, insert", "WWWF WWWF WWWF WFc", ONE_PLACE_LEFT,
+        &[(StopIfAtLeast(3), "SELECT count(*) FROM bookings WHERE room_id = {room_id}"), BOOK])
         .except(WrongData, FailedRequest, "a quota overrun by one is often tolerated"),
     scenario("parent lock first", "WcWF Wccc Wccc ...", BOOKINGS, &[LOCK_ROOM, FIND_CLASH, BOOK]),
     scenario("plain read, parent lock", "WcWF WcWc WcWc ...", BOOKINGS, &[PLAIN_READ, LOCK_ROOM, FIND_CLASH, BOOK]),

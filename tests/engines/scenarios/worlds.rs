@@ -7,7 +7,7 @@ use crate::request::{Template, World};
 macro_rules! users {
     ($($more:literal)?) => {
         concat!(
-            "CREATE TABLE log (item BIGINT); \
+            "CREATE TABLE shipments (item BIGINT); \
              CREATE TABLE users (id $ID, email VARCHAR(20) NOT NULL, team BIGINT, \
                                  visits BIGINT NOT NULL DEFAULT 1);",
             $($more)?
@@ -43,11 +43,11 @@ pub const LONG_EMAIL: World = World {
     ..UNIQUE_USERS
 };
 pub const WELCOMED_USERS: World = World {
-    damage: "SELECT count(*) - 1 FROM log",
+    damage: "SELECT count(*) - 1 FROM shipments",
     ..UNIQUE_USERS
 };
-pub const LOGGED_USERS: World = World {
-    damage: "SELECT $WINS - count(*) FROM log",
+pub const GIFTED_USERS: World = World {
+    damage: "SELECT $WINS - count(*) FROM shipments",
     ..UNIQUE_USERS
 };
 pub const FIND_USER: Template = (StopIfFound, "SELECT id FROM users WHERE email = {email}");
@@ -75,8 +75,8 @@ pub const SKIP_RETURNING: Template = (
     Keep("id"),
     "INSERT INTO users (email) VALUES ({email}) ON CONFLICT (email) DO NOTHING RETURNING id",
 );
-pub const LOG_SIGN_UP: Template = (GoOn, "INSERT INTO log (item) VALUES (1)");
-pub const LOG_THEN_ADD: &[Template] = &[LOG_SIGN_UP, (IgnoreDuplicate, ADD_USER.1)];
+pub const SEND_GIFT: Template = (GoOn, "INSERT INTO shipments (item) VALUES (1)");
+pub const GIFT_THEN_ADD: &[Template] = &[SEND_GIFT, (IgnoreDuplicate, ADD_USER.1)];
 
 /// Two people want one handle.
 pub const HANDLES: World = World {
@@ -99,7 +99,7 @@ pub const SAVE_HANDLE: Template = (
 macro_rules! items {
     ($($check:literal)?) => {
         concat!(
-            "CREATE TABLE log (item BIGINT); \
+            "CREATE TABLE shipments (item BIGINT); \
              CREATE TABLE settings (id BIGINT PRIMARY KEY); \
              CREATE TABLE items (id BIGINT PRIMARY KEY, edits BIGINT NOT NULL DEFAULT 0, \
                                  stock BIGINT NOT NULL",
@@ -147,7 +147,7 @@ pub const TAKE_IF_THERE: Template = (
     StopUnlessChanged,
     "UPDATE items SET stock = stock - 1 WHERE id = {id} AND stock > 0",
 );
-pub const LOG: Template = (GoOn, "INSERT INTO log (item) VALUES ({id})");
+pub const SHIP: Template = (GoOn, "INSERT INTO shipments (item) VALUES ({id})");
 pub const DEBIT: Template = (
     GoOn,
     "UPDATE items SET stock = stock - 1 WHERE id = {first}",
@@ -158,11 +158,11 @@ pub const CREDIT: Template = (
 );
 
 pub const TOKENS: World = World {
-    schema: "CREATE TABLE log (item BIGINT); \
+    schema: "CREATE TABLE shipments (item BIGINT); \
              CREATE TABLE tokens (id BIGINT PRIMARY KEY, used_at BIGINT);",
     rows: "INSERT INTO tokens (id) VALUES (1)",
     arguments: &[("id", ONE), ("used_at", [Int(7), Int(8)])],
-    damage: "SELECT count(*) - 1 FROM log",
+    damage: "SELECT count(*) - 1 FROM shipments",
 };
 pub const SPEND_TOKEN: &[Template] = &[
     (
@@ -173,11 +173,11 @@ pub const SPEND_TOKEN: &[Template] = &[
         GoOn,
         "UPDATE tokens SET used_at = {used_at} WHERE id = {id}",
     ),
-    LOG,
+    SHIP,
 ];
 
 pub const MESSAGES: World = World {
-    schema: "CREATE TABLE log (item BIGINT); \
+    schema: "CREATE TABLE shipments (item BIGINT); \
              CREATE TABLE processed_messages (message_id BIGINT NOT NULL);",
     rows: "INSERT INTO processed_messages VALUES (9)",
     arguments: &[("id", ONE), ("message_id", ONE)],
@@ -188,7 +188,7 @@ pub const HANDLE_MESSAGE: &[Template] = &[
         StopIfFound,
         "SELECT 1 FROM processed_messages WHERE message_id = {message_id}",
     ),
-    LOG,
+    SHIP,
     (
         GoOn,
         "INSERT INTO processed_messages (message_id) VALUES ({message_id})",
@@ -259,6 +259,12 @@ pub const BOOKINGS: World = World {
         ("ends", [Int(20), Int(21)]),
     ],
     damage: "SELECT count(*) - 1 FROM bookings",
+};
+pub const ONE_PLACE_LEFT: World = World {
+    rows: "INSERT INTO rooms VALUES (1, 0); \
+           INSERT INTO bookings (room_id, starts, ends) VALUES (1, 1, 2), (1, 3, 4)",
+    damage: "SELECT count(*) - 3 FROM bookings",
+    ..BOOKINGS
 };
 pub const SHARED_ROOM: World = World {
     damage: "SELECT abs(count(*) - $WINS) FROM bookings",
