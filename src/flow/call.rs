@@ -2,7 +2,7 @@
 
 use super::evaluator::{Evaluator, Frame};
 use super::{CallSite, Spawned, Unit};
-use crate::ir::{ExprId, ExprKind, FunctionId, Operator, Path, Target, Type};
+use crate::ir::{ExprId, ExprKind, FunctionId, Operator, Path, Target, Type, TypeId};
 use crate::model::{Action, Call, Callee, Facts, Root, Shape, Tag, Text, Value, types};
 use crate::source::{Name, Span};
 
@@ -182,6 +182,8 @@ impl<'p> Evaluator<'_, 'p> {
     }
 
     pub fn call_path(&mut self, path: &Path, args: Vec<Value>, is_awaited: bool) -> Returned {
+        let concrete = self.with_concrete_self(path);
+        let path = concrete.as_ref().unwrap_or(path);
         let name = path.name();
         let call = Call {
             name: name.as_str(),
@@ -217,7 +219,10 @@ impl<'p> Evaluator<'_, 'p> {
                 return payload().wrapped(Tag::Variant(name)).into();
             }
         }
-        self.call_resolved(&functions, args.clone(), &call)
+        self.callee_self = self.self_of_default(path, &functions);
+        let returned = self.call_resolved(&functions, args.clone(), &call);
+        self.callee_self = None;
+        returned
     }
 
     fn call_resolved(
@@ -342,6 +347,7 @@ impl<'p> Evaluator<'_, 'p> {
 
     /// `None` for a recursive call, or a body that could not be read.
     pub fn call_unit(&mut self, unit: Unit, arguments: &[Value]) -> Option<Returned> {
+        let self_type = self.callee_self.take();
         let summary = self.shared.summary(unit)?;
         if self.frame == 0 && summary.has_trace {
             let site = CallSite {
@@ -372,18 +378,25 @@ impl<'p> Evaluator<'_, 'p> {
         let picks_column = has_constant && !summary.has_trace && arguments.iter().any(is_row);
         let is_specialised = (summary.is_open && has_constant)
             || picks_column
+            || (summary.is_open && self_type.is_some())
             || arguments.iter().any(needs_inlining);
         if is_specialised
             && matches!(unit, Unit::Function(_))
             && self.depth < MAX_INLINE_DEPTH
             && self.frames.len() < MAX_FRAMES
         {
-            return self.inline(unit, arguments, summary.is_open);
+            return self.inline(unit, arguments, summary.is_open, self_type);
         }
         Some(self.instantiate(&summary, arguments))
     }
 
-    fn inline(&mut self, unit: Unit, arguments: &[Value], is_open: bool) -> Option<Returned> {
+    fn inline(
+        &mut self,
+        unit: Unit,
+        arguments: &[Value],
+        is_open: bool,
+        self_type: Option<(TypeId, Type)>,
+    ) -> Option<Returned> {
         let mut active = std::iter::successors(Some(self.current()), |frame| {
             Some(&self.frames[frame.caller?.0 as usize])
         });
@@ -391,6 +404,7 @@ impl<'p> Evaluator<'_, 'p> {
             return None;
         }
         let mut frame = Frame::new(self.shared.body(unit)?, unit);
+        frame.self_type = self_type;
         frame.caller = Some((self.frame, self.span));
         frame.step = self
             .current()

@@ -6,7 +6,7 @@ use super::analyser::Analyser;
 use super::holds::Resource;
 use super::summary::Summary;
 use super::{Arm, Exit, Spawned, Trace, Unit};
-use crate::ir::{Body, Slot};
+use crate::ir::{Body, Slot, Type, TypeId};
 use crate::library::Library;
 use crate::model::{
     Action, Event, EventId, Facts, Fetch, HandleKind, Holds, Link, Loop, Root, Session, Tag, Value,
@@ -38,6 +38,8 @@ pub(super) struct Evaluator<'a, 'p> {
     pub argument_exprs: &'p [crate::ir::ExprId],
     /// What a driver made of the receiver of that call.
     pub new_receiver: Option<Value>,
+    /// The `self_type` of the function about to be called.
+    pub callee_self: Option<(TypeId, Type)>,
     pub spawned: Option<Spawned>,
     pub is_deferred: bool,
     /// How many calls are being evaluated in place.
@@ -65,6 +67,8 @@ pub(super) struct Frame<'p> {
     pub step: Option<u32>,
     /// The session of a script's or routine's statements.
     pub connection: Option<Value>,
+    /// In a trait's default function, the trait and the type that it was called on.
+    pub self_type: Option<(TypeId, Type)>,
 }
 
 #[derive(Clone, Default)]
@@ -119,6 +123,7 @@ impl<'a, 'p> Evaluator<'a, 'p> {
             declared: Vec::new(),
             argument_exprs: &[],
             new_receiver: None,
+            callee_self: None,
             spawned: None,
             is_deferred: false,
             depth: 0,
@@ -358,6 +363,7 @@ impl<'p> Frame<'p> {
             passed_sql: Vec::new(),
             step: None,
             connection: None,
+            self_type: None,
         }
     }
 }

@@ -3,7 +3,7 @@
 use super::Unit;
 use super::evaluator::Evaluator;
 use crate::drivers::Drivers;
-use crate::ir::{FunctionId, Path, Target, Type, TypeKind};
+use crate::ir::{FunctionId, Path, Target, Type, TypeId, TypeKind};
 use crate::library::Library;
 use crate::model::{HandleKind, Link, Shape, Value, types};
 use crate::rust::{Program, TypeDefKind};
@@ -255,6 +255,31 @@ impl<'p> Evaluator<'_, 'p> {
             }
         }
         self.narrowed(functions)
+    }
+
+    /// `Self::name` in a trait's default function, as a path on the type that was called.
+    pub fn with_concrete_self(&self, path: &Path) -> Option<Path> {
+        let (Target::Member(owner), Some((of_trait, concrete))) =
+            (&path.target, &self.current().self_type)
+        else {
+            return None;
+        };
+        (types::project_id(owner) == Some(*of_trait)).then(|| Path {
+            target: Target::Member(concrete.clone()),
+            ..path.clone()
+        })
+    }
+
+    /// The trait and the type, if a path on a struct or an enum leads to a trait's default function.
+    pub fn self_of_default(&self, path: &Path, functions: &[FunctionId]) -> Option<(TypeId, Type)> {
+        let (Target::Member(concrete), [function]) = (&path.target, functions) else {
+            return None;
+        };
+        let program = self.shared.program;
+        let is_trait = |id| program.type_def(id).kind == TypeDefKind::Trait;
+        let owner = types::project_id(program.signature(*function).owner.as_ref()?)?;
+        (is_trait(owner) && !is_trait(types::project_id(concrete)?))
+            .then(|| (owner, concrete.clone()))
     }
 
     /// Of several implementations, those that use a database.

@@ -245,7 +245,9 @@ impl Value {
             };
             is_symbolic |= child.node.is_symbolic;
         });
-        if weight > MAX_WEIGHT {
+        // A statement holds a whole row of values, and means nothing once it is blurred.
+        let is_statement = matches!(shape, Shape::Builder(_) | Shape::Text(_));
+        if weight > MAX_WEIGHT * if is_statement { 8 } else { 1 } {
             return Self::mixed(shape.dependencies());
         }
         let hash = FxBuildHasher.hash_one(&shape);

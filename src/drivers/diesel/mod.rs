@@ -180,7 +180,9 @@ fn associated(cx: &dyn Context, site: Site, call: &Call) -> Option<Value> {
     let has = |derive| derives(cx.program().type_details(id), derive);
     match (call.name, call.args) {
         ("belonging_to", [parents]) => Some(structs::belonging_to(cx, site, id, parents).into()),
-        ("table", []) if has("Identifiable") => Some(structs::table(cx, site, id)),
+        ("table", []) if has("Identifiable") || has("Selectable") => {
+            Some(structs::table(cx, site, id))
+        }
         ("query", []) if has("HasQuery") => {
             let selection = selection::of_type(cx, site, ty);
             Some(selection::selecting(structs::base_query(cx, site, id), &selection).into())

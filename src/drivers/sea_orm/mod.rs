@@ -116,7 +116,7 @@ impl Driver for SeaOrm {
                 .or_else(|| on_other(cx, site, receiver, call)),
             Callee::Function(path) => match path.target {
                 Target::External => function(cx, site, call),
-                _ => associated(cx, site, call),
+                _ => associated(cx, site, call).or_else(|| passed_through(site, call)),
             },
             Callee::Macro(_) if call.name == "raw_sql" => {
                 Some(site.raw(interpolated(&call.arg(1)), []).into())
@@ -201,6 +201,12 @@ fn associated(cx: &dyn Context, site: Site, call: &Call) -> Option<Value> {
     }
 }
 
+/// A function of the project that is not followed most likely returns the query that it is given.
+fn passed_through(site: Site, call: &Call) -> Option<Value> {
+    let first = call.args.first().filter(|_| !call.is_awaited)?;
+    (site.own(first)?.role == SELECT).then(|| first.clone())
+}
+
 fn function(cx: &mut dyn Context, site: Site, call: &Call) -> Option<Value> {
     let segments = &call.path()?.segments;
     if segments.len() > 2
@@ -215,6 +221,11 @@ fn function(cx: &mut dyn Context, site: Site, call: &Call) -> Option<Value> {
             cx.connect(connection::handle(Link::Pool), None)
                 .wrapped(Tag::Ok),
         ),
+        ("QueryTrait", "query") => passed_through(site, call),
+        ("SimpleExpr" | "Expr", "FunctionCall") => call.args.first().cloned(),
+        ("SimpleExpr" | "Expr" | "ColumnRef", "Column") => {
+            Some(expression::column(site, &call.arg(0)))
+        }
         ("ActiveValue", _) => active_model::value(call),
         ("Statement", "from_string") => Some(site.raw(call.arg(1), []).into()),
         ("Statement", "from_sql_and_values") => {

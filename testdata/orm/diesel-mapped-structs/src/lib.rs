@@ -1,3 +1,4 @@
+use diesel::associations::HasTable;
 use diesel::prelude::*;
 
 diesel::table! {
@@ -94,4 +95,19 @@ pub fn stock(conn: &mut PgConnection, apiary: &Apiary, kind: &str) -> QueryResul
             .execute(conn)?;
     }
     Ok(())
+}
+
+trait Stored: HasTable + Sized {
+    fn read(conn: &mut PgConnection, id: i64) -> QueryResult<Self> {
+        Self::table().find(id).first(conn)
+    }
+}
+
+impl Stored for Hive {}
+
+pub fn double(conn: &mut PgConnection, id: i64) -> QueryResult<usize> {
+    let hive = Hive::read(conn, id)?;
+
+    //~ error read-modify-write
+    apply(conn, id, Patch::builder().frames(hive.frame_count * 2).build())
 }
