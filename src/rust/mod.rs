@@ -6,6 +6,7 @@
 //! body at a time, and `reach` tells which bodies are worth that.
 
 mod attributes;
+mod callers;
 mod details;
 mod expand;
 mod files;

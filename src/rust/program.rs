@@ -5,6 +5,7 @@ use std::sync::{Mutex, OnceLock, PoisonError};
 
 use rustc_hash::FxHashMap;
 
+use super::callers::Callers;
 use super::files::Files;
 use super::impls::{Header, Impls};
 use super::index::{Index, internal_fault};
@@ -13,7 +14,6 @@ use super::lower::{lower_constant, lower_function};
 use super::macro_table::MacroTable;
 use super::modules::build_names;
 use super::names::Names;
-use super::reach::Callers;
 use super::scan::Surroundings;
 use super::{Const, Function, Signature, TypeDef, TypeDetails, Vocabulary};
 use crate::ir::{Body, ConstId, ExprKind, FunctionId, Type, TypeId};
