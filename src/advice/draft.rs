@@ -118,6 +118,14 @@ impl<'a> Draft<'a> {
         self.engine == Some(engine)
     }
 
+    pub fn is_orm(&self) -> bool {
+        let library = self.problem.library;
+        matches!(
+            library,
+            Library::Diesel | Library::DieselAsync | Library::SeaOrm
+        )
+    }
+
     pub fn is_on_innodb(&self) -> bool {
         self.engine.is_some_and(Engine::is_innodb)
     }

@@ -66,6 +66,13 @@ pub fn upsert(draft: &mut Draft) {
         draft.say("Replace the check and the writes with one upsert.");
         return add_clause(draft, insert, key, changes);
     }
+    if problem.write.is_some_and(|write| write.verb == Verb::Merge) {
+        draft.say(
+            "Replace MERGE with this INSERT. If it has a WHEN MATCHED arm, write DO UPDATE SET \
+             with that arm's assignments for DO NOTHING.",
+        );
+        return add_clause(draft, insert, key, Vec::new());
+    }
     draft.say(
         "Insert first, skipping a duplicate, and then read the row. If a row that is there must \
          change, put those assignments in the conflict clause.",

@@ -1,6 +1,7 @@
 //! The unique key that covers a check, and the DDL that adds it on each engine. Knows nothing of
 //! the statements that rely on it.
 
+use super::Problem;
 use super::draft::Draft;
 use super::names::{new_name, split_schema, sql_name};
 use super::render::Renderer;
@@ -25,6 +26,20 @@ pub enum Cover {
     Key(Key),
     /// There is one, or the user was told to add one, but its form is not known.
     Unnamed,
+}
+
+/// NULLs never collide, so a column that the check wants to be NULL belongs in a key's predicate.
+pub fn with_null_tests_in_filter<'a>(problem: &Problem<'a>) -> Problem<'a> {
+    let mut problem = problem.clone();
+    for test in problem.read.iter().flat_map(|read| &read.filter) {
+        if let Expr::IsNull(part) = test
+            && problem.key.len() > 1
+            && let Some(at) = problem.key.iter().position(|each| same(each, part))
+        {
+            problem.key_filter.push(is_null(problem.key.remove(at)));
+        }
+    }
+    problem
 }
 
 /// Adds the key to the fix unless it is there already.

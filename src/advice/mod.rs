@@ -102,6 +102,7 @@ impl Remedy {
 /// In the fix's text, a line of prose is one paragraph and a line of Rust is indented by four
 /// spaces. A statement that cannot be written faithfully is left out and described instead.
 pub fn write(problem: &Problem) -> Fix {
+    let problem = &keys::with_null_tests_in_filter(problem);
     let mut draft = Draft::new(problem);
     let fill_in = match problem.remedy {
         Remedy::UniqueConstraint => inserts::unique_constraint,

@@ -110,8 +110,11 @@ impl Builder {
 
     fn diesel_set(&self, assignments: &[Assignment]) -> Option<String> {
         let changes = assignments.iter().map(|each| {
-            let value = self.assigned(&each.value)?;
-            Some(format!("{}.eq({value})", self.column(each.column)))
+            let column = self.column(each.column);
+            Some(match optional_value(each) {
+                Some(option) => format!("{option}.map(|value| {column}.eq(value))"),
+                None => format!("{column}.eq({})", self.assigned(&each.value)?),
+            })
         });
         Some(format!("set({})", tuple(changes.collect::<Option<_>>()?)))
     }
@@ -127,7 +130,13 @@ impl Builder {
         let mut calls = vec![format!("{}::Entity::{start}", self.module)];
         if query.verb == Verb::Update {
             for each in &query.assignments {
-                calls.push(format!("col_expr({})", self.sea_orm_change(each)?));
+                calls.push(match optional_value(each) {
+                    Some(option) => format!(
+                        "apply_if({option}, |query, value| query.col_expr({}, Expr::value(value)))",
+                        self.column(each.column)
+                    ),
+                    None => format!("col_expr({})", self.sea_orm_change(each)?),
+                });
             }
         }
         self.clauses(query, &mut calls)?;
@@ -305,6 +314,19 @@ fn is_only_a_lock(query: &Query) -> bool {
 fn does_nothing(conflict: &Conflict) -> bool {
     let mut assignments = conflict.assignments.iter();
     assignments.all(|each| column_name(&each.value) == Some(each.column))
+}
+
+/// The `Option` in `column = coalesce(value, column)`, which is a field that may be left unset.
+fn optional_value(change: &Assignment) -> Option<String> {
+    match &change.value {
+        Expr::Call(function, args) if function == "coalesce" => match &args[..] {
+            [new @ Expr::Placeholder(_), old] if column_name(old) == Some(change.column) => {
+                plain_value(new)
+            }
+            _ => None,
+        },
+        _ => None,
+    }
 }
 
 fn plain_value(value: &Expr) -> Option<String> {

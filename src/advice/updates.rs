@@ -44,7 +44,7 @@ pub fn conditional_update(draft: &mut Draft) {
         )
     });
     if let Some(update) = update {
-        draft.query(&update);
+        counted(draft, update);
     }
     if is_tested {
         api::no_row_branch(draft, "refused");
@@ -62,7 +62,8 @@ fn relative_write(draft: &Draft) -> Option<(Query, Option<Expr>)> {
     };
     let name = problem.column?;
     let assigned = &mut assignments.iter_mut().find(|a| a.column == name)?.value;
-    if !mentions(assigned, name) {
+    let is_relative = matches!(assigned, Expr::Binary(..)) && mentions(assigned, name);
+    if !is_relative {
         *assigned = moved(name, problem.change?, value("amount"));
     }
     let amount = match assigned {
@@ -77,6 +78,17 @@ fn add_tests(write: &mut Query, tests: &[Expr]) {
         if !write.filter.iter().any(|each| same(each, test)) {
             write.filter.push(test.clone());
         }
+    }
+}
+
+/// Adds a write whose row count decides. An ORM returns the whole row unasked, and no count then.
+fn counted(draft: &mut Draft, mut write: Query) {
+    if matches!(&write.outputs[..], [only] if matches!(only.expr, Expr::Star(_))) && draft.is_orm()
+    {
+        write.outputs.clear();
+    }
+    if draft.query(&write) && !write.outputs.is_empty() {
+        draft.say("With RETURNING, no row comes back if none changed.");
     }
 }
 
@@ -108,7 +120,7 @@ pub fn guarded_transition(draft: &mut Draft) {
     {
         let mut guarded = write.clone();
         add_tests(&mut guarded, &guards);
-        draft.query(&named(&guarded));
+        counted(draft, named(&guarded));
     }
     api::no_row_branch(draft, MEANING);
 }
@@ -167,7 +179,7 @@ pub fn version_column(draft: &mut Draft) {
             &mut update,
             &[binary(column(version), Operator::Equal, old)],
         );
-        draft.query(&named(&update));
+        counted(draft, named(&update));
     }
     api::no_row_branch(draft, "tell the user, or retry in a new transaction");
 }

@@ -140,7 +140,7 @@ fn rust_in_advice_compiles() {
                 source += &format!(
                     "async fn fix{index}({variables}) -> Result<(), Box<dyn std::error::Error>> {{\n\
                      let crate::Values {{ id, shop_id, type_, stock, amount, wanted, old_version, \
-                     first, second, items, call, cells, key, load, path }} = crate::values();\n\
+                     sold_at, first, second, items, call, cells, key, load, path }} = crate::values();\n\
                      {code}Ok(())\n}}\n"
                 );
             }

@@ -47,6 +47,14 @@ fn an_orm_user_gets_that_orm_and_quotes_stay_text() {
 }
 
 #[test]
+fn an_optional_field_is_not_taken_for_a_relative_update() {
+    let fix = PATCH.fix(&database(SCHEMA), POSTGRES, Diesel);
+    assert_contains(&fix.text, "sold_at.map(|value| items::sold_at.eq(value))");
+    assert_contains(&fix.text, "items::stock.eq(items::stock - amount)");
+    assert_contains(&fix.text, ".execute(conn)?;\n    if rows == 0");
+}
+
+#[test]
 fn a_row_alias_needs_a_server_that_is_known_to_be_mysql() {
     let shop = database(SCHEMA);
     let upsert = |known| {

@@ -137,6 +137,12 @@ pub const TAKE: Case = Case {
     precondition: "stock >= :wanted",
     ..case("read-modify-write", ConditionalUpdate, READ, SAVE)
 };
+/// As an ORM saves a struct of optional fields.
+pub const PATCH: Case = Case {
+    write: "UPDATE items SET sold_at = coalesce($1, sold_at), stock = coalesce($2, stock) \
+            WHERE id = $3 RETURNING *",
+    ..TAKE
+};
 pub const TRANSITION: Case = Case {
     column: "state",
     precondition: "state = 'it''s new', sold_at IS NULL",
@@ -152,7 +158,7 @@ pub const COUNTED_IGNORE: Case = case(
 
 #[rustfmt::skip]
 pub const ALL: &[Case] = &[
-    NEW_KEY, GET_OR_CREATE, OVERWRITE, TAKE, TRANSITION, ROW_LOCK, COUNTED_IGNORE,
+    NEW_KEY, GET_OR_CREATE, OVERWRITE, TAKE, PATCH, TRANSITION, ROW_LOCK, COUNTED_IGNORE,
     Case { key: "lower(type)", key_filter: "sold_at IS NULL", ..GET_OR_CREATE },
     Case { read: "UPDATE items SET stock = stock + $1 WHERE shop_id = $2 AND type = $3", ..GET_OR_CREATE },
     Case { read: "DELETE FROM items WHERE shop_id = $1 AND type = $2", ..GET_OR_CREATE },

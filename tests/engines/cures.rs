@@ -173,6 +173,8 @@ pub const ALL: &[Cure] = &[
         "INSERT INTO memberships_of_people_in_teams_and_other_groupings_of_people VALUES ({email})"),
     new_key!("a partial key", SOFT_DELETED,
         "SELECT id FROM users WHERE email = {email} AND deleted_at IS NULL", ADD_USER.1),
+    new_key!("a key that a NULL slips past", TEAM_USERS,
+        "SELECT id FROM users WHERE email = {email} AND team IS NULL", ADD_USER.1),
     new_key!("a key on a TEXT column", TEXT_EMAIL, FIND_USER.1, ADD_USER.1),
     new_key!("an expression key", CASED, FIND_ANY_CASE, ADD_USER.1),
     new_key!("an expression key, binary collation", BINARY_CASED, FIND_ANY_CASE, ADD_USER.1).on(INNODB),
