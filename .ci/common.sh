@@ -44,6 +44,8 @@ need_conda_tool() {
 # For the checks of how racelint is fetched and called. .ci/package makes the real release build.
 build_unoptimised() {
     export CARGO_TARGET_DIR=$build/ci-unoptimised CARGO_PROFILE_RELEASE_OPT_LEVEL=0 CARGO_PROFILE_RELEASE_LTO=off
+    # Only the dependencies are shared: Cargo would take an older racelint from elsewhere as fresh.
+    cargo clean --quiet --release --package racelint
 }
 
 # Makes a folder a Git repository, with everything in it staged.

@@ -50,7 +50,7 @@ pub struct Finding {
     pub related: Vec<Label>,
     /// The steps of two requests, such as `A: SELECT finds no row`. May be empty.
     pub interleaving: Vec<String>,
-    /// Why visible protections fail, what was assumed, and why a note is only a note.
+    /// Why visible protections fail, what was assumed, and last why a note is only a note.
     pub notes: Vec<String>,
     pub fix: Fix,
     /// The function or routine where the race forms, such as `Store::add`. Empty in a script.

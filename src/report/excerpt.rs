@@ -22,7 +22,7 @@ const BYTES_FROM_LABEL: usize = 100;
 /// What is shown of one file.
 #[derive(Clone, Debug)]
 pub(super) struct Excerpt {
-    /// Of the most important label in it.
+    /// Of the primary label, or in another file of the first one.
     pub place: Place,
     pub passages: Vec<Passage>,
 }
@@ -53,6 +53,9 @@ pub(super) fn of_finding(finding: &Finding, locator: &Locator) -> Vec<Excerpt> {
             Some(labels) => labels.push(label),
             None => by_file.push(vec![label]),
         }
+    }
+    for labels in &mut by_file[1..] {
+        labels.sort_by_key(|label| label.span);
     }
     let excerpts = by_file.iter().map(|labels| of_file(labels, locator));
     excerpts.collect()

@@ -40,21 +40,11 @@ fn write_table(table: &Table, locator: &Locator, out: &mut dyn Write) -> io::Res
     }
 
     let names = |names: &[Name]| joined(names.iter().map(Name::to_string), ", ");
-    let source = |span: Span| {
-        joined(
-            locator
-                .sources()
-                .text(span)
-                .split_whitespace()
-                .map(String::from),
-            " ",
-        )
-    };
     let keys = table.keys.iter().map(|key| (key.span, describe_key(key)));
     let checks = table
         .checks
         .iter()
-        .map(|check| (check.span, source(check.span)));
+        .map(|check| (check.span, format!("check ({})", check.expr)));
     let foreign_keys = table.foreign_keys.iter().map(|key| {
         let (own, parent) = (names(&key.columns), names(&key.parent_columns));
         (

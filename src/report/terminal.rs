@@ -9,7 +9,7 @@ pub const DIM: Style = Style::new().dimmed();
 pub const FIX: Style = AnsiColor::Green.on_default().bold();
 
 /// The most characters of one message, label or line of advice that a terminal is given.
-const MAX_LINE_CHARACTERS: usize = 1000;
+const MAX_LINE_CHARACTERS: usize = 4000;
 
 pub fn style_of(severity: Severity) -> Style {
     let colour = match severity {
