@@ -116,7 +116,7 @@ pub fn method(cx: &mut dyn Context, site: Site, on: &Value, call: &Call) -> Opti
         ("batch_execute", 1) if is_diesel(cx, on) => {
             return Some(site_on(cx, call, on).send(cx, &first, on, Fetch::Count));
         }
-        ("transaction", 1) if first.is_callable() || is_diesel(cx, on) => false,
+        ("transaction", 1) if site.owns_transaction(cx, on, &first) => false,
         ("immediate_transaction" | "exclusive_transaction", 1) => true,
         _ => return None,
     };

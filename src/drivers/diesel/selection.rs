@@ -102,6 +102,7 @@ impl Reader<'_> {
                 (None, None) => row.clone(),
             },
             None if self.query.get("join").is_some() => row.clone(),
+            None if asked.is_none() => self.by_rust_names(row),
             None => {
                 let columns = table_of(self.query).into_iter().flat_map(macros::columns);
                 let columns = columns.map(|(_, column)| (Some(column.into()), column.into()));
@@ -125,6 +126,17 @@ impl Reader<'_> {
             (_, Some(ty)) => self.by_name(row, ty, 0),
             (_, None) => row.clone(),
         }
+    }
+
+    /// A struct that is not named most likely calls its fields as `table!` does.
+    fn by_rust_names(&self, row: &Value) -> Value {
+        let columns = || table_of(self.query).into_iter().flat_map(macros::columns);
+        if columns().all(|(field, column)| field == column) {
+            return row.clone();
+        }
+        let fields = columns()
+            .map(|(field, column)| (field.into(), row.field(column.to_lowercase().into())));
+        Value::record(fields.collect(), None)
     }
 
     /// A `Queryable` struct takes its fields in order, whatever they are called.

@@ -190,6 +190,10 @@ pub fn render(value: &Value) -> Text {
 /// A value as a `filter` part.
 pub fn predicate(value: &Value) -> Value {
     let sql = match (value.as_builder(), value.as_constant()) {
+        // Each path has its own test, so a row is found by one or another.
+        (Some(builder), _) if builder.role == EXPRESSION => {
+            fill("({})", &[&separated(texts(builder, "sql"), " OR ")])
+        }
         (Some(_), _) => fill("({})", &[&render(value)]),
         (None, Some(Tag::Bool(_))) => bound(value),
         (None, _) => hole(&Value::derived([value], crate::model::Change::Carried)),

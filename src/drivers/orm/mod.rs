@@ -66,6 +66,16 @@ impl Site {
             .filter(|builder| builder.library == self.library && !is_wrapped)
     }
 
+    /// Whether a call of `transaction` with this body is this library's: the handle says so, or it
+    /// says nothing and the body is a closure.
+    pub fn owns_transaction(self, cx: &dyn Context, handle: &Value, body: &Value) -> bool {
+        match cx.session(handle).kind.library {
+            Library::Unknown => body.is_callable(),
+            Library::DieselAsync => self.library == Library::Diesel,
+            library => library == self.library,
+        }
+    }
+
     /// Sends a statement. One that is not known is sent as it is, and counts as not understood.
     pub fn send(self, cx: &mut dyn Context, query: &Value, handle: &Value, fetch: Fetch) -> Value {
         let mut sql = query.clone();

@@ -55,7 +55,7 @@ pub fn method(cx: &mut dyn Context, site: Site, on: &Value, call: &Call) -> Opti
         | "transaction_async"
         | "transaction_with_config"
         | "transaction_with_config_async"
-            if first.is_callable() || (!call.args.is_empty() && is_sea_orm(cx, on)) =>
+            if !call.args.is_empty() && site.owns_transaction(cx, on, &first) =>
         {
             return Some(cx.transaction(on, mode(&call.args[1..]), site.library, &first));
         }

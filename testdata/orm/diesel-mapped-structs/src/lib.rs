@@ -4,6 +4,7 @@ use diesel::prelude::*;
 diesel::table! {
     apiaries (id) {
         id -> Int8,
+        visits -> Int4,
     }
 }
 
@@ -21,6 +22,7 @@ diesel::table! {
 #[diesel(table_name = apiaries)]
 pub struct Apiary {
     pub id: i64,
+    pub visits: i32,
 }
 
 #[derive(HasQuery, Identifiable, Associations)]
@@ -103,11 +105,13 @@ trait Stored: HasTable + Sized {
     }
 }
 
-impl Stored for Hive {}
+impl Stored for Apiary {}
 
-pub fn double(conn: &mut PgConnection, id: i64) -> QueryResult<usize> {
-    let hive = Hive::read(conn, id)?;
+pub fn visit(conn: &mut PgConnection, id: i64) -> QueryResult<usize> {
+    let apiary = Apiary::read(conn, id)?;
 
     //~ error read-modify-write
-    apply(conn, id, Patch::builder().frames(hive.frame_count * 2).build())
+    diesel::update(&apiary)
+        .set(apiaries::visits.eq(apiary.visits + 1))
+        .execute(conn)
 }
