@@ -97,8 +97,13 @@ impl Scan<'_> {
         self.found.exclusion |=
             name.ends_with("exclusionviolation") || name.starts_with("constraint");
         self.found.retry |= RETRY_NAMES.contains(&name.as_str());
-        self.found.no_row |=
-            ["rownotfound", "queryreturnednorows", "recordnotinserted"].contains(&name.as_str());
+        self.found.no_row |= [
+            "optional",
+            "rownotfound",
+            "queryreturnednorows",
+            "recordnotinserted",
+        ]
+        .contains(&name.as_str());
     }
 
     fn code(&mut self, code: &str) {

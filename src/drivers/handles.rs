@@ -100,7 +100,10 @@ impl Driver for Handles {
         let is_pool_crate = path
             .iter()
             .any(|segment| POOL_CRATES.iter().any(|name| segment.starts_with(name)));
-        (is_pool_crate && engine.is_some()).then(|| HandleKind {
+        // A manager of the project's own may be for any kind of database.
+        let is_database =
+            engine.is_some() || args.iter().any(|arg| types::project_id(arg).is_some());
+        (is_pool_crate && is_database).then(|| HandleKind {
             link,
             library: library_of(args).unwrap_or(Library::Unknown),
             engine,
@@ -279,10 +282,16 @@ fn mode_of<'v>(settings: impl Iterator<Item = &'v Value>) -> TransactionMode {
         for tag in tags {
             match tag {
                 Tag::Text(text) => {
-                    if let Some(Ok(Statement::Begin(asked))) =
-                        sql::parse(&text, None).pop().map(|parsed| parsed.statement)
-                    {
-                        mode = asked;
+                    // MySQL sets the level in a statement of its own, before `BEGIN`.
+                    for parsed in sql::parse(&text, None) {
+                        if let Ok(Statement::Begin(asked) | Statement::SetTransaction(asked)) =
+                            parsed.statement
+                        {
+                            mode = TransactionMode {
+                                isolation: asked.isolation.or(mode.isolation),
+                                ..asked
+                            };
+                        }
                     }
                 }
                 Tag::Variant(name) => match name.as_str() {

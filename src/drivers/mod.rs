@@ -24,9 +24,10 @@ use std::collections::BTreeSet;
 pub use clues::{VOCABULARY, holds_ddl};
 pub use errors::{Recognised, recognised_errors};
 pub use handles::{engine_named, routine_handle_type};
+pub use network::sends_data;
 pub use sync::is_named_for_lock;
-pub use tasks::{is_extractor, spawns};
-pub use unmodelled::changed_receiver;
+pub use tasks::{is_extractor, is_future, spawns};
+pub use unmodelled::{changed_receiver, computes};
 
 use crate::engine::Engine;
 use crate::ir::{Type, TypeKind};

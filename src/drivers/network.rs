@@ -73,3 +73,16 @@ impl Driver for Network {
         Some(Root::Observed(cx.emit(Action::Effect(effect), None, Vec::new())).into())
     }
 }
+
+/// Whether a body builds a request that changes something, as opposed to fetching it.
+pub fn sends_data(body: &crate::ir::Body) -> bool {
+    body.exprs.iter().any(|expr| match &expr.kind {
+        crate::ir::ExprKind::Method { name, args, .. } => {
+            (args.len() == 1 && matches!(name.as_str(), "post" | "put" | "patch"))
+                || name.starts_with("send_")
+                || name == "publish"
+        }
+        crate::ir::ExprKind::Path(path) => matches!(path.name().as_str(), "POST" | "PUT" | "PATCH"),
+        _ => false,
+    })
+}

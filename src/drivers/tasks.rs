@@ -77,3 +77,10 @@ fn fan_out(cx: &mut dyn Context, futures: &Value) -> Value {
     cx.emit(Action::FanOut, None, vec![futures.clone()]);
     futures.clone().untyped()
 }
+
+/// Whether a library's call only makes a future, which does its work when awaited.
+pub fn is_future(call: &Call) -> bool {
+    call.name.starts_with("fetch_")
+        || matches!(call.name, "send" | "execute")
+        || call.crate_name() == "reqwest"
+}

@@ -123,3 +123,34 @@ fn sql_text(cx: &mut dyn Context, call: &Call) -> Option<Value> {
         None => Some(query.into()),
     }
 }
+
+/// Whether a free function that is not followed is named for something other than a conversion.
+pub fn computes(call: &Call) -> bool {
+    const CONVERSIONS: &[&str] = &[
+        "to",
+        "from",
+        "into",
+        "as",
+        "parse",
+        "serialize",
+        "deserialize",
+        "encode",
+        "decode",
+        "encrypt",
+        "decrypt",
+        "compress",
+        "decompress",
+        "format",
+        "fmt",
+        "convert",
+        "wrap",
+        "take",
+        "replace",
+        "opt",
+        "get",
+        "map",
+    ];
+    matches!(call.callee, Callee::Function(_))
+        && !call.qualifier().starts_with(char::is_uppercase)
+        && !call.name.split('_').any(|word| CONVERSIONS.contains(&word))
+}

@@ -167,7 +167,13 @@ impl<'p> Evaluator<'_, 'p> {
             span: self.span,
             is_awaited,
         };
-        let mut functions = self.methods_of(receiver, name, false);
+        // The methods of a project's own statement type only carry its SQL to a driver.
+        let is_statement = matches!(receiver.shape(), Shape::Builder(builder) if builder.library == crate::library::Library::Unknown);
+        let mut functions = if is_statement {
+            Vec::new()
+        } else {
+            self.methods_of(receiver, name, false)
+        };
         if functions.is_empty() {
             if let Some(returned) = self.call_library(&call) {
                 return returned;
@@ -502,9 +508,12 @@ impl<'p> Evaluator<'_, 'p> {
     fn call_library(&mut self, call: &Call) -> Option<Returned> {
         let outer = self.new_receiver.take();
         let drivers = self.shared.drivers;
+        let was_deferred = self.is_deferred;
+        self.is_deferred |= !call.is_awaited && crate::drivers::is_future(call);
         let result = drivers
             .active(self.shared.project, call.span.file)
             .find_map(|driver| driver.call(self, call));
+        self.is_deferred = was_deferred;
         let receiver = std::mem::replace(&mut self.new_receiver, outer);
         Some(Returned {
             result: result?,

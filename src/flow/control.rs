@@ -422,9 +422,15 @@ impl Evaluator<'_, '_> {
         let result = Value::join(exits.iter().chain(&errors).map(own).collect());
         if self.targets.is_empty() {
             let facts = exits.iter().flat_map(|(path, _)| path.facts.iter());
+            let roots = facts
+                .flat_map(|fact| fact.operands())
+                .flat_map(|value| value.dependencies().iter());
+            let outcomes = roots
+                .map(|one| one.origin.root)
+                .filter(|root| !matches!(root, crate::model::Root::Error(_)));
             self.trace
                 .consulted
-                .extend(facts.flat_map(|fact| fact.events()));
+                .extend(outcomes.filter_map(|root| root.event()));
         } else {
             self.trace.arms[first_arm..]
                 .iter_mut()

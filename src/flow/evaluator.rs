@@ -178,7 +178,18 @@ impl<'a, 'p> Evaluator<'a, 'p> {
         let scope = self.declared.len();
         for (index, (pattern, argument)) in body.params.iter().zip(arguments).enumerate() {
             let ty = signature.and_then(|signature| signature.params.get(index));
-            self.bind(pattern, &argument.typed(ty));
+            // A trait's default method keeps the concrete type that it was called on.
+            let is_trait = ty.and_then(types::project_id).is_some_and(|id| {
+                self.shared.program.type_def(id).kind == crate::rust::TypeDefKind::Trait
+            });
+            self.bind(
+                pattern,
+                &if is_trait {
+                    argument.or_typed(ty)
+                } else {
+                    argument.typed(ty)
+                },
+            );
         }
         let output = signature.map(|signature| &signature.output);
         let returns_option = Some(output.is_some_and(types::is_option));

@@ -60,6 +60,7 @@ impl Evaluator<'_, '_> {
         let change = match informative {
             _ if call.is_awaited => Change::Vague,
             _ if matches!(call.callee, Callee::Macro(_)) => Change::Combined,
+            1 if crate::drivers::computes(call) => Change::Combined,
             0 | 1 => Change::Carried,
             _ => Change::Combined,
         };

@@ -21,12 +21,13 @@ pub struct Access<'e> {
 /// A conjunct that pins a column, or an expression over one, to a value.
 #[derive(Clone, Debug)]
 pub struct Equality<'e> {
-    pub part: &'e Expr,
+    pub part: std::borrow::Cow<'e, Expr>,
     pub column: Name,
     pub term: Term<'e>,
     /// The value is a list or a subquery.
     pub is_many: bool,
-    pub conjunct: &'e Expr,
+    /// `None` for a comparison that the program makes.
+    pub conjunct: Option<&'e Expr>,
 }
 
 impl<'e> Access<'e> {
@@ -59,7 +60,11 @@ impl<'e> Access<'e> {
         if table == self.table {
             return Some(*self);
         }
-        self.query.joined.contains(&table).then(|| Self {
+        let is_named =
+            |part: &Expr| matches!(part, Expr::Column { table: Some(name), .. } if *name == table);
+        (self.query.joined.contains(&table)
+            || self.query.filter.iter().flat_map(Expr::walk).any(is_named))
+        .then(|| Self {
             table,
             schema: world.table(self.event, table),
             ..*self
@@ -113,11 +118,11 @@ impl<'e> Access<'e> {
                 .next()
                 .filter(|_| term.expr.columns().next().is_none())?;
             Some(Equality {
-                part,
+                part: std::borrow::Cow::Borrowed(part),
                 column,
                 term,
                 is_many,
-                conjunct,
+                conjunct: Some(conjunct),
             })
         };
         match conjunct {
@@ -306,8 +311,17 @@ impl<'e> Access<'e> {
     /// The values that pick its rows.
     pub fn own_key(&self) -> Dependencies {
         let mut all = Dependencies::default();
-        let picks = |column: &Name| {
-            self.is_key_column(*column) || column.ends_with("_id") || !self.keys_known()
+        let target = self
+            .query
+            .conflict
+            .as_ref()
+            .map_or(&[][..], |conflict| &conflict.target);
+        let picks = |column: &Name| match target {
+            [] => self.is_key_column(*column) || column.ends_with("_id") || !self.keys_known(),
+            parts => parts
+                .iter()
+                .flat_map(Expr::columns)
+                .any(|name| name == *column),
         };
         for (_, term) in self.inserted().iter().filter(|(column, _)| picks(column)) {
             all.extend(&term.dependencies, Change::Carried);

@@ -105,7 +105,7 @@ pub(super) fn inline_pairs<'a>(
 /// The query over a real table that a subquery selects from, through CTEs and derived tables.
 /// `None` if any of them locks its rows.
 fn underlying<'q>(outer: &'q Query, query: &'q Query, depth: usize) -> Option<&'q Query> {
-    if query.lock.is_some() || depth > 4 {
+    if query.locking_part().is_some() || depth > 4 {
         return None;
     }
     if query.table.is_some() {

@@ -84,14 +84,17 @@ fn shortfall(write: &Access, key: &Key, checked: &[Equality]) -> Option<&'static
         let is_normalised = column
             .is_some_and(|column| column.ignores_case || column.generated.is_some())
             || term.is_some_and(|term| matches!(term.expr, Expr::Call(..)));
-        if is_plain(part) && !is_plain(check.part) && !is_normalised {
+        if is_plain(part) && !is_plain(&check.part) && !is_normalised {
             return Some("compares values more strictly than the check does");
         }
         let is_nullable = is_plain(part)
             && !key.is_primary
             && column.is_some_and(|column| !column.not_null && column.generated.is_none());
         let is_null_matched = check.term.is_null()
-            || matches!(check.conjunct, Expr::Binary(Operator::NullSafeEqual, ..));
+            || matches!(
+                check.conjunct,
+                Some(Expr::Binary(Operator::NullSafeEqual, ..))
+            );
         if is_nullable
             && !key.nulls_not_distinct
             && is_null_matched

@@ -23,6 +23,9 @@ const RECORD_WORDS: &[&str] = &[
     "analytics",
 ];
 
+/// How many calls away a consequence may be. Further off, it is too often conditional.
+const MAX_CONSEQUENCE_DEPTH: usize = 3;
+
 pub struct Pair<'a> {
     pub trace: &'a Trace,
     pub read: Access<'a>,
@@ -134,8 +137,34 @@ impl<'a> Pair<'a> {
             Reading::WholeRow => true,
             _ => false,
         };
+        let is_new = |one: &Dependency| match one.origin.root {
+            Root::Row(id) => world.flow[id]
+                .query()
+                .is_some_and(|query| query.verb == Verb::Insert && query.conflict.is_none()),
+            root => {
+                matches!(root, Root::Fresh(_))
+                    && !theirs.data().any(|other| other.origin.root == root)
+            }
+        };
+        let own = self.write.own_key();
+        if own.data().next().is_some() && own.data().all(is_new)
+            || own
+                .data()
+                .any(|one| is_new(one) && one.origin.fields().count() == 0)
+                && self.write.verb() == Verb::Insert
+        {
+            return false;
+        }
         if mine.data().any(is_from_read) {
             return true;
+        }
+        // Of many rows, the write must name one by what was read.
+        if self.read.event.fetch == crate::model::Fetch::All
+            && self.read.keys_known()
+            && !self.read.is_one_row()
+            && self.write.is_one_row()
+        {
+            return false;
         }
         let mut written = self.write.inserted();
         written.extend(
@@ -209,12 +238,9 @@ impl<'a> Pair<'a> {
                         self.read.reading(one.origin) == Reading::Column(column, Change::Carried)
                     });
                     is_claim(&column)
-                        || (is_repeated
-                            && self
-                                .write
-                                .updated()
-                                .iter()
-                                .any(|(written, _)| *written == column))
+                        || self.write.updated().iter().any(|(written, term)| {
+                            *written == column && (is_repeated || term.constant().is_some())
+                        })
                 })
         })
     }
@@ -231,7 +257,10 @@ impl<'a> Pair<'a> {
             .take_while(|event| event.id > self.read.event.id);
         (earlier.chain(world.after(trace, write)))
             .filter(move |event| {
-                facts.iter().all(|fact| event.guard.contains(fact)) && world.is_unrepeatable(event)
+                facts.iter().all(|fact| event.guard.contains(fact))
+                    && event.trail.len()
+                        <= MAX_CONSEQUENCE_DEPTH + usize::from(event.session.is_none())
+                    && world.is_unrepeatable(event)
             })
             .filter(move |event| {
                 !event
@@ -246,14 +275,29 @@ impl<'a> World<'a> {
     /// Whether doing this twice leaves a trace: a new row, a moved counter, a message sent.
     pub fn is_unrepeatable(&self, event: &'a Event) -> bool {
         if let Action::Effect(effect) = event.action {
-            return matches!(effect, Effect::Http | Effect::Mail);
+            let mut bodies = event
+                .trail
+                .iter()
+                .rev()
+                .take(2)
+                .filter_map(|span| self.body(self.unit_at(*span)?));
+            return effect == Effect::Mail
+                || (effect == Effect::Http && bodies.any(crate::drivers::sends_data));
         }
         Access::writing(self, event).is_some_and(|write| {
-            let is_record = write
-                .table
-                .split('_')
-                .any(|word| RECORD_WORDS.contains(&word));
-            let adds_row = write.verb() == Verb::Insert && write.query.conflict.is_none();
+            let is_record = write.table.ends_with("log")
+                || write
+                    .table
+                    .split('_')
+                    .any(|word| RECORD_WORDS.contains(&word));
+            let is_fresh = || {
+                write
+                    .own_key()
+                    .iter()
+                    .any(|one| matches!(one.origin.root, Root::Fresh(_)))
+            };
+            let adds_row =
+                write.verb() == Verb::Insert && (write.query.conflict.is_none() || is_fresh());
             !is_record && (adds_row || write.increments())
         })
     }

@@ -74,6 +74,8 @@ struct Held {
     key: Value,
     at_read: bool,
     at_write: bool,
+    /// On every path.
+    is_certain: bool,
 }
 
 pub fn judge<'a>(world: &World<'a>, pair: &Pair<'a>, subject: Subject) -> Verdict {
@@ -87,12 +89,19 @@ pub fn judge<'a>(world: &World<'a>, pair: &Pair<'a>, subject: Subject) -> Verdic
     ids.dedup();
     let held = |id: EventId| {
         let at_read = id == read.id || read.holding().any(|other| other == id);
-        Held::new(
-            world,
-            &world.flow[id],
+        let hold = write
+            .held
+            .iter()
+            .find(|hold| hold.event == id && !hold.is_failure);
+        Held {
             at_read,
-            write.id == id || write.holding().any(|other| other == id),
-        )
+            at_write: write.id == id || hold.is_some(),
+            ..Held::new(
+                world,
+                &world.flow[id],
+                hold.is_none_or(|hold| hold.is_certain),
+            )
+        }
     };
     let mut key = pair.read.key(world);
     if subject == Subject::ExistingRow {
@@ -117,14 +126,15 @@ pub fn judge<'a>(world: &World<'a>, pair: &Pair<'a>, subject: Subject) -> Verdic
 }
 
 impl Held {
-    fn new<'a>(world: &World<'a>, event: &'a Event, at_read: bool, at_write: bool) -> Self {
+    fn new<'a>(world: &World<'a>, event: &'a Event, is_certain: bool) -> Self {
         let key =
             Access::of(world, event).map_or_else(Dependencies::default, |access| access.key(world));
         Self {
             event: event.clone(),
             key: Value::mixed(key),
-            at_read,
-            at_write,
+            at_read: true,
+            at_write: true,
+            is_certain,
         }
     }
 }
@@ -139,7 +149,7 @@ impl Situation {
         seen: &mut FxHashSet<Span>,
     ) -> Verdict {
         let is_entry = world.is_entry(unit);
-        let own = self.judge_here(world, is_entry);
+        let own = self.judge_here(world, is_entry, is_entry && depth == 0);
         if matches!(own, Verdict::Protected(_)) || is_entry || depth >= MAX_CALLER_DEPTH {
             return own;
         }
@@ -215,7 +225,15 @@ impl Situation {
         });
         let holds = outer
             .iter()
-            .map(|event| Held::new(world, event, true, true))
+            .map(|event| {
+                Held::new(
+                    world,
+                    event,
+                    call.held
+                        .iter()
+                        .any(|hold| hold.event == event.id && hold.is_certain),
+                )
+            })
             .chain(inner)
             .collect();
         Some(Self {
@@ -228,7 +246,8 @@ impl Situation {
         })
     }
 
-    fn judge_here(&self, world: &World, is_entry: bool) -> Verdict {
+    /// With `is_alone`, nothing is known of its callers, who may well have a transaction open.
+    fn judge_here(&self, world: &World, is_entry: bool, is_alone: bool) -> Verdict {
         let (Some(reader), Some(writer)) = (&self.read.session, &self.write.session) else {
             return Verdict::Protected("its session is not known");
         };
@@ -271,7 +290,17 @@ impl Situation {
             return Verdict::Protected("a part of the read is not known, and may lock");
         }
         let mut flaws = Vec::new();
-        for held in &self.holds {
+        // A plain write is a lock only if it surely ran, in a transaction.
+        let may_lock = |held: &&Held| {
+            let is_in_transaction = held
+                .event
+                .session
+                .as_ref()
+                .is_some_and(|session| session.is_in_transaction() || is_alone);
+            !held.event.sent().is_some_and(|sent| sent.writes)
+                || (is_in_transaction && (held.is_certain || self.is_written_on_each_side(held)))
+        };
+        for held in self.holds.iter().filter(may_lock) {
             match self.weigh(world, held, level) {
                 Some(Ok(reason)) => return Verdict::Protected(reason),
                 Some(Err(flaw)) => flaws.push(flaw),
@@ -439,6 +468,16 @@ impl Situation {
                 } else {
                     self.shares_key(held)
                 })
+    }
+
+    /// An update on one side of a branch and an insert on the other both leave the row locked.
+    fn is_written_on_each_side(&self, held: &Held) -> bool {
+        let table = |held: &Held| held.event.query().and_then(|query| query.write()?.table);
+        self.holds.iter().any(|other| {
+            other.event.id != held.event.id
+                && other.event.id != self.write.id
+                && table(other) == table(held)
+        })
     }
 
     fn shares_key(&self, held: &Held) -> bool {

@@ -67,6 +67,31 @@ impl World<'_> {
         reach
     }
 
+    /// Whether a Rust function is a migration or runs them, by its name or its file's.
+    pub fn is_in_migration(&self, unit: Unit) -> bool {
+        let Unit::Function(id) = unit else {
+            return false;
+        };
+        let function = self.program.function(id);
+        let path = self
+            .project
+            .sources
+            .file(function.span.file)
+            .path
+            .with_extension("");
+        let is_named = |name: &str| {
+            name.split(['_', '-'])
+                .any(|word| matches!(word, "migration" | "migrations" | "migrate"))
+        };
+        let is_placed = path
+            .iter()
+            .filter_map(|part| part.to_str())
+            .any(|part| part.ends_with("migration") || part.ends_with("migrations"));
+        is_placed
+            || (is_named(&function.name)
+                && (function.name.starts_with("run") || function.name == "migrate"))
+    }
+
     fn declared_reach(&self, unit: Unit, is_looping: bool) -> Option<Reach> {
         let Unit::Function(id) = unit else {
             return self.is_migration(unit).then_some(Reach::StartUp);
@@ -78,21 +103,7 @@ impl World<'_> {
             return Some(Reach::Once);
         }
         let function = self.program.function(id);
-        let path = self
-            .project
-            .sources
-            .file(function.span.file)
-            .path
-            .with_extension("");
-        let is_migration = |name: &str| {
-            name.split(['_', '-'])
-                .any(|word| matches!(word, "migration" | "migrations" | "migrate"))
-        };
-        let is_in_migration = path
-            .iter()
-            .filter_map(|part| part.to_str())
-            .any(|part| matches!(part, "migration" | "migrations"));
-        if is_in_migration || (is_migration(&function.name) && function.name.starts_with("run")) {
+        if self.is_in_migration(unit) {
             return Some(Reach::StartUp);
         }
         let serves = || {

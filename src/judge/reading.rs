@@ -190,6 +190,75 @@ impl<'e> Access<'e> {
         columns.filter(|_| self.presence(fact).is_none()).collect()
     }
 
+    /// Whether a fact tests a column's own value, and not a part of it or something made from it.
+    pub fn tests_exactly(&self, fact: &Fact, column: Name) -> bool {
+        let is_column = |value: &Value| {
+            let mut data = value.dependencies().data();
+            let (Some(only), None) = (data.next(), data.next()) else {
+                return false;
+            };
+            let is_whole = only.origin.fields().last().is_none_or(|last| {
+                last == column
+                    || only.origin.fields().count() == 1 && last != *LENGTH && !self.is_scalar()
+                    || last.parse::<usize>().is_ok()
+            });
+            is_whole
+                && only.change == Change::Carried
+                && self.reading(only.origin) == Reading::Column(column, Change::Carried)
+        };
+        fact.operands().any(is_column) && self.presence(fact).is_none()
+    }
+
+    fn is_scalar(&self) -> bool {
+        self.event.query().is_some_and(
+            |outer| matches!(&outer.outputs[..], [only] if !matches!(only.expr, Expr::Star(_))),
+        )
+    }
+
+    /// Whether writing `new` to the column that a fact tests makes the test fail the next time.
+    pub fn is_undone_by(fact: &Fact, new: &Term) -> bool {
+        match fact.test() {
+            Test::Is(Tag::Some) => fact.is_certain && fact.holds == new.is_null(),
+            Test::Is(tag @ Tag::Bool(_)) => {
+                fact.is_certain
+                    && new.constant().is_some()
+                    && (new.constant() == constant_named(*tag)) != fact.holds
+            }
+            Test::Is(tag) if fact.holds => {
+                new.constant() != constant_named(*tag)
+                    && (fact.is_certain || new.constant().is_some())
+            }
+            Test::Is(tag) => {
+                fact.is_certain
+                    && new.constant().is_some()
+                    && new.constant() == constant_named(*tag)
+            }
+            Test::LessThan(_) => fact.is_certain && new.is_clock(),
+            Test::Equals(_) => false,
+        }
+    }
+
+    /// A fact that compares a column with a value from the program, as part of a key.
+    pub fn equality_in(&self, fact: &'e Fact) -> Option<super::Equality<'e>> {
+        let (Test::Equals(right), [column]) = (fact.test(), &self.tested_columns(fact)[..]) else {
+            return None;
+        };
+        let other = [fact.subject(), right]
+            .into_iter()
+            .find(|value| self.readings(value).next().is_none())?;
+        let part = std::borrow::Cow::Owned(Expr::Column {
+            table: None,
+            name: *column,
+        });
+        Some(super::Equality {
+            part,
+            column: *column,
+            term: Term::of_value(other),
+            is_many: false,
+            conjunct: None,
+        })
+    }
+
     /// The state that a fact says a column is in.
     pub fn state_in(&self, fact: &Fact, column: Name) -> Option<Name> {
         match fact.test() {

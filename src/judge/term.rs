@@ -50,6 +50,15 @@ impl<'e> Term<'e> {
         }
     }
 
+    pub fn of_value(value: &'e Value) -> Self {
+        static PLACEHOLDER: Expr = Expr::Placeholder(Placeholder::Position(0));
+        Self {
+            expr: &PLACEHOLDER,
+            value: Some(value),
+            dependencies: value.dependencies().clone(),
+        }
+    }
+
     pub fn null(event: &'e Event) -> Self {
         Self::new(event, &NULL)
     }

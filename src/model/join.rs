@@ -196,7 +196,12 @@ fn join_records(alternatives: &[Alternative]) -> Value {
         )
     };
     let fields = names.into_iter().map(|name| (name, field(name))).collect();
-    Value::record(fields, (!rests.is_empty()).then(|| Value::join(rests)))
+    // A literal with no rest lists every field, so nothing is left for a rest to supply.
+    let is_complete = alternatives.iter().any(|(_, value)| matches!(value.shape(), Shape::Record { rest: None, fields } if !fields.is_empty()));
+    Value::record(
+        fields,
+        (!rests.is_empty() && !is_complete).then(|| Value::join(rests)),
+    )
 }
 
 fn join_lists(alternatives: &[Alternative]) -> Value {

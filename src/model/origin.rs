@@ -132,6 +132,11 @@ impl Change {
 }
 
 impl Dependency {
+    /// What is kept when there are too many.
+    fn worth(&self) -> (bool, Change) {
+        (matches!(self.origin.root, Root::Fresh(_)), self.change)
+    }
+
     /// Whether the origin's data is in the value, and did not merely choose it.
     pub fn is_data(&self) -> bool {
         self.change >= Change::Carried
@@ -153,8 +158,8 @@ impl Dependencies {
             old.is_greatest |= new.is_greatest;
         } else if self.0.len() < MAX_DEPENDENCIES {
             self.0.push(new);
-        } else if let Some(weakest) = self.0.iter_mut().min_by_key(|old| old.change)
-            && weakest.change < new.change
+        } else if let Some(weakest) = self.0.iter_mut().min_by_key(|old| old.worth())
+            && weakest.worth() < new.worth()
         {
             *weakest = new;
         }

@@ -536,7 +536,11 @@ impl Value {
     pub fn entry(&self) -> Value {
         let element = self.element();
         match (self.peeled().shape(), element.ty.as_deref()) {
-            (Shape::List(List { is_map: true, .. }), _) => element.field(position_name(1)),
+            (Shape::List(list), _)
+                if list.is_map || self.ty.as_ref().is_some_and(types::is_map) =>
+            {
+                element.field(position_name(1))
+            }
             (_, Some(TypeKind::Tuple(pair))) if self.ty.as_ref().is_some_and(types::is_map) => {
                 element.clone().untyped().typed(pair.get(1))
             }

@@ -4,7 +4,7 @@ use super::Check;
 use super::draft::{Draft, Race, listed, unqualified, verb_name};
 use crate::advice::Remedy;
 use crate::finding::Severity;
-use crate::judge::{Access, Coverage, Equality, Pair, Subject, World, coverage};
+use crate::judge::{Access, Coverage, Equality, Pair, Subject, Term, World, coverage};
 use crate::model::Root;
 use crate::sql::{Expr, Operator, Verb};
 
@@ -21,7 +21,7 @@ pub fn check<'a>(world: &World<'a>, pair: &Pair<'a>) -> Option<Race<'a>> {
     if !matches!(write.verb(), Verb::Insert | Verb::Merge) || !pair.is_same_table() || !is_check {
         return None;
     }
-    let alternatives = checked_keys(read, write)?;
+    let alternatives = checked_keys(pair)?;
     let judged = alternatives.iter().map(|key| (key, coverage(write, key)));
     let (key, coverage) =
         judged.max_by_key(|(_, coverage)| !matches!(coverage, Coverage::Covered(_)))?;
@@ -36,14 +36,24 @@ pub fn check<'a>(world: &World<'a>, pair: &Pair<'a>) -> Option<Race<'a>> {
     if key.iter().any(is_new) {
         return None;
     }
-    // Refilling with the same rows collides on any key that includes the emptied one.
-    let on_refill = write.schema.filter(|_| is_refill).and_then(|table| {
+    // A refill collides on any key that includes the emptied one. So may a check that is only partly known.
+    let is_partial = is_refill
+        || read
+            .query
+            .filter
+            .iter()
+            .any(|conjunct| is_opaque(read, conjunct))
+        || read.query.has_hidden_clause;
+    let wider = write.schema.filter(|_| is_partial).and_then(|table| {
         table.keys.iter().find(|unique| {
             key.iter()
-                .any(|one| unique.parts.contains(&unqualified(one.part)))
+                .any(|one| unique.parts.contains(&unqualified(&one.part)))
         })
     });
-    let coverage = on_refill.map_or(coverage, Coverage::Covered);
+    let coverage = match wider {
+        Some(unique) if !matches!(coverage, Coverage::Covered(_)) => Coverage::Covered(unique),
+        _ => coverage,
+    };
     let is_uncovered = matches!(coverage, Coverage::Uncovered(_));
     let resolves = write.query.conflict.is_some()
         || matches!(coverage, Coverage::Covered(key) if key.resolves_conflicts);
@@ -56,11 +66,20 @@ pub fn check<'a>(world: &World<'a>, pair: &Pair<'a>) -> Option<Race<'a>> {
     }
     let picks_one_of_many =
         !read.query.order_by.is_empty() && read.query.limit.is_some() && read.query.lock.is_none();
+    let is_random = |(column, term): &(crate::source::Name, Term)| {
+        !column.ends_with("id")
+            && term
+                .dependencies
+                .iter()
+                .any(|one| matches!(one.origin.root, Root::Fresh(_)))
+    };
+    let is_further_tested = pair
+        .facts
+        .iter()
+        .any(|fact| !read.tested_columns(fact).is_empty());
     if picks_one_of_many
-        && write
-            .inserted()
-            .iter()
-            .any(|(column, term)| term.is_fresh() && !column.ends_with("id"))
+        && is_uncovered
+        && (is_further_tested || write.inserted().iter().any(is_random))
     {
         return None;
     }
@@ -122,12 +141,12 @@ pub fn check<'a>(world: &World<'a>, pair: &Pair<'a>) -> Option<Race<'a>> {
     draft.problem.key = key
         .iter()
         .filter(is_in_key)
-        .map(|one| unqualified(one.part))
+        .map(|one| unqualified(&one.part))
         .collect();
     let filters = key
         .iter()
         .filter(|one| !is_in_key(one))
-        .map(|one| one.conjunct)
+        .filter_map(|one| one.conjunct)
         .chain(read.other_conjuncts());
     draft.problem.key_filter = filters
         .filter(|conjunct| is_fixed(conjunct))
@@ -154,7 +173,8 @@ pub fn check<'a>(world: &World<'a>, pair: &Pair<'a>) -> Option<Race<'a>> {
 }
 
 /// The keys that the check looks for and the insert writes: several if it tests them with `OR`.
-fn checked_keys<'a>(read: &Access<'a>, write: &Access<'a>) -> Option<Vec<Vec<Equality<'a>>>> {
+fn checked_keys<'a>(pair: &Pair<'a>) -> Option<Vec<Vec<Equality<'a>>>> {
+    let (read, write) = (&pair.read, &pair.write);
     let inserted = write.inserted();
     let written = |one: &Equality| {
         inserted
@@ -162,7 +182,26 @@ fn checked_keys<'a>(read: &Access<'a>, write: &Access<'a>) -> Option<Vec<Vec<Equ
             .find(|(column, _)| *column == one.column)
             .map(|(_, term)| term)
     };
-    let common = read.equalities();
+    let mut common = read.equalities();
+    // A list that is then searched is checked for what the search compares, too.
+    if read.event.fetch == crate::model::Fetch::All
+        && !read.is_one_row()
+        && read.verb() == Verb::Select
+    {
+        let searches: Vec<_> = pair
+            .facts
+            .iter()
+            .filter(|fact| read.presence(fact).is_none())
+            .collect();
+        common.extend(searches.iter().filter_map(|fact| read.equality_in(fact)));
+        let is_empty = pair
+            .facts
+            .iter()
+            .any(|fact| fact.is_certain && read.presence(fact) == Some(false));
+        if !is_empty && common.len() == read.equalities().len() {
+            return None;
+        }
+    }
     let mut alternatives = vec![common.clone()];
     for conjunct in read.other_conjuncts() {
         match disjuncts(conjunct)
@@ -220,6 +259,12 @@ pub fn is_range(read: &Access, conjunct: &Expr) -> bool {
     })
 }
 
+/// A test against a value that is not a plain comparison, such as one that only some paths add.
+fn is_opaque(read: &Access, conjunct: &Expr) -> bool {
+    matches!(conjunct, Expr::Call(..) | Expr::Other(_))
+        && !read.event.dependencies_of(conjunct).is_empty()
+}
+
 fn disjuncts(expr: &Expr) -> Vec<&Expr> {
     match expr {
         Expr::Binary(Operator::Or, left, right) => [disjuncts(left), disjuncts(right)].concat(),
@@ -265,5 +310,13 @@ fn is_found_row_used<'a>(world: &World<'a>, pair: &Pair<'a>) -> bool {
         .any(|one| one.origin.root == row);
     pair.write.verb() == Verb::Merge
         || (is_returned && !pair.read.is_aggregate())
-        || world.after(pair.trace, pair.read.event).any(is_update)
+        || world.after(pair.trace, pair.read.event).any(|later| {
+            is_update(later)
+                || later.operands.iter().any(|(_, value)| {
+                    value
+                        .dependencies()
+                        .data()
+                        .any(|one| one.origin.root == row)
+                })
+        })
 }

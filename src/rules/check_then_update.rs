@@ -11,6 +11,9 @@ use crate::sql::{Expr, Verb};
 
 pub const CHECKS: &[Check] = &[Check::Pair(check)];
 
+/// A write that is further below the test than this is seldom the one that the test is for.
+const MAX_DEPTH: usize = 3;
+
 const TOKEN_WORDS: &[&str] = &[
     "token",
     "code",
@@ -27,7 +30,10 @@ const TOKEN_WORDS: &[&str] = &[
 ];
 
 fn check<'a>(world: &World<'a>, pair: &Pair<'a>) -> Option<Race<'a>> {
-    if pair.read.verb() != Verb::Select || !pair.is_same_table() {
+    if pair.read.verb() != Verb::Select
+        || !pair.is_same_table()
+        || pair.write.event.trail.len() > MAX_DEPTH
+    {
         return None;
     }
     match pair.inline {
@@ -48,7 +54,7 @@ fn check<'a>(world: &World<'a>, pair: &Pair<'a>) -> Option<Race<'a>> {
     let updated = pair.write.updated();
     let tested: Vec<_> = updated
         .iter()
-        .filter_map(|(column, term)| Some((*column, term, Tested::of(pair, *column)?)))
+        .filter_map(|(column, term)| Some((*column, term, Tested::of(pair, *column, term)?)))
         .collect();
     if tested
         .iter()
@@ -71,18 +77,25 @@ struct Tested<'a> {
 }
 
 impl<'a> Tested<'a> {
-    fn of(pair: &Pair<'a>, column: Name) -> Option<Self> {
+    fn of(pair: &Pair<'a>, column: Name, new: &Term<'a>) -> Option<Self> {
         let read = &pair.read;
-        // Comparing with the new value only skips a write that would change nothing.
-        let is_test = |fact: &&Fact| {
-            read.tested_columns(fact).contains(&column) && !matches!(fact.test(), Test::Equals(_))
+        let is_relative = pair.write.relative_change(column, new).is_some();
+        let is_test = |fact: &&Fact| match is_relative {
+            true => read.tested_columns(fact).contains(&column),
+            false => read.tests_exactly(fact, column) && Access::is_undone_by(fact, new),
         };
         let mut facts: Vec<&Fact> = pair.facts.iter().copied().filter(is_test).collect();
-        let is_filter = |conjunct: &&Expr| {
-            read.columns_in(conjunct).any(|name| name == column)
-                && read
-                    .equality(conjunct)
-                    .is_none_or(|one| !one.term.is_bound())
+        let is_filter = |conjunct: &&'a Expr| match read.equality(conjunct) {
+            Some(one) if one.column == column && one.term.is_null() => !new.is_null(),
+            Some(one) => {
+                one.column == column
+                    && !one.term.is_bound()
+                    && (one.term.differs(new) || new.constants().len() > 1)
+            }
+            None => {
+                read.columns_in(conjunct).any(|name| name == column)
+                    && (is_relative || new.is_clock() || new.is_null())
+            }
         };
         let filters: Vec<&Expr> = read
             .query
@@ -202,15 +215,33 @@ fn state<'a>(
     if is_carried || (from.is_some() && from == term.constant()) {
         return None;
     }
-    let is_queue = read.own_key().data().next().is_none()
-        || (read.query.limit.is_some() && !read.query.order_by.is_empty() && !read.is_one_row());
+    let is_pinned = read.equalities().iter().any(|one| one.term.is_bound()) || read.is_one_row();
+    let is_queue = !tested.filters.is_empty()
+        && (!is_pinned
+            || (read.query.limit.is_some()
+                && !read.query.order_by.is_empty()
+                && !read.is_one_row()));
     let is_claim =
-        is_queue && !tested.filters.is_empty() && read.query.limit.is_some() && is_returned(pair);
-    let competes = from.is_some()
-        && !is_queue
-        && (term.constant().is_none() || has_rival(world, write, column, from, term));
-    let consequence = pair.consequences(world, &tested.facts).next();
-    if consequence.is_none() && !competes && !is_claim {
+        is_queue && read.query.limit.is_some() && (is_returned(pair) || write.increments());
+    let is_choice = term.constants().len() > 1
+        || (term.constant().is_none() && has_word(&column, &["status", "state"]));
+    let competes =
+        from.is_some() && !is_queue && (is_choice || has_rival(world, write, column, from, term));
+    // A lookup that leaves out removed rows is not a test, and refreshing what has expired does no harm twice.
+    let is_refresh = tested
+        .facts
+        .iter()
+        .any(|fact| matches!(fact.test(), Test::LessThan(_)))
+        || (!is_queue && has_word(&column, &["deleted", "removed", "active", "enabled"]));
+    let counts = |event: &&Event| {
+        !is_refresh || !matches!(event.action, Action::Effect(crate::model::Effect::Http))
+    };
+    let consequence = pair.consequences(world, &tested.facts).find(counts);
+    if consequence.is_none()
+        && !competes
+        && !is_claim
+        && (tested.filters.len() == tested.facts.len() || !write.increments())
+    {
         return None;
     }
     let table = write.table;
@@ -290,13 +321,39 @@ fn consumed_row<'a>(world: &World<'a>, pair: &Pair<'a>) -> Option<Race<'a>> {
         .iter()
         .flat_map(Expr::columns)
         .chain(pair.facts.iter().flat_map(|fact| read.tested_columns(fact)));
-    let is_token =
-        has_word(&write.table, TOKEN_WORDS) || tested.any(|column| column.contains("expire"));
-    let is_payout = |event: &&'a Event| match Access::writing(world, event) {
-        Some(other) => other.increments() || (is_token && uses_row(world, event, read)),
-        None => !matches!(event.action, Action::Effect(_)),
+    let expires = tested.any(|column| column.contains("expire"));
+    let is_named = has_word(&write.table, TOKEN_WORDS);
+    let is_past = |fact: &&Fact| match fact.test() {
+        Test::LessThan(other) => {
+            let is_clock = |value: &crate::model::Value| {
+                value
+                    .dependencies()
+                    .data()
+                    .any(|one| one.origin.root == Root::Clock)
+            };
+            fact.is_certain
+                && if fact.holds {
+                    is_clock(other)
+                } else {
+                    is_clock(fact.subject())
+                }
+        }
+        _ => false,
     };
-    let payout = pair.consequences(world, &found).find(is_payout)?;
+    if pair.facts.iter().any(is_past) {
+        return None;
+    }
+    let is_payout = |event: &&'a Event| match Access::writing(world, event) {
+        Some(other) => {
+            other.increments() || ((expires || is_named) && uses_row(world, event, read))
+        }
+        None => false,
+    };
+    let payout = pair.consequences(world, &found).find(is_payout);
+    // What a token that is still valid stands for is handed to the caller.
+    if payout.is_none() && !(expires && is_named && is_returned(pair)) {
+        return None;
+    }
     let message = format!(
         "two requests can both use the same `{}` row before it is deleted",
         write.table
@@ -307,7 +364,7 @@ fn consumed_row<'a>(world: &World<'a>, pair: &Pair<'a>) -> Option<Race<'a>> {
     ];
     let draft = with_consequence(
         Draft::of_pair(world, pair, Severity::Error, message, labels),
-        Some(payout),
+        payout,
     );
     let draft = draft.in_lockstep("finds the row", "DELETE", "deletes nothing, and goes on");
     draft
@@ -347,8 +404,14 @@ fn claim_by_subquery<'a>(world: &World<'a>, pair: &Pair<'a>) -> Option<Race<'a>>
         .collect();
     let is_handed_out = !write.query.outputs.is_empty()
         || (read.query.limit.is_some() && world.is_outcome_used(pair.trace, write.event));
+    // Drawing a new random value claims nothing.
+    let is_shuffle = write
+        .updated()
+        .iter()
+        .all(|(_, term)| term.constant().is_none() && !term.is_bound() && !term.is_clock());
     let column = *claimed
         .first()
+        .filter(|_| !is_shuffle)
         .filter(|_| is_handed_out && !claimed.iter().any(|column| write.tests_column(*column)))?;
     if world
         .level(write.event)

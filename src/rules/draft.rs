@@ -238,7 +238,7 @@ impl<'a> Draft<'a> {
             .into_iter()
             .filter(|one| one.term.is_bound())
             .collect();
-        self.problem.key = pinned.iter().map(|one| unqualified(one.part)).collect();
+        self.problem.key = pinned.iter().map(|one| unqualified(&one.part)).collect();
         let foreign_keys = read.schema.iter().flat_map(|table| &table.foreign_keys);
         self.problem.parent = foreign_keys.into_iter().find_map(|key| {
             let ([child], [parent]) = (&key.columns[..], &key.parent_columns[..]) else {

@@ -70,7 +70,7 @@ fn with_default<'a>(world: &World<'a>, pair: &Pair<'a>) -> Option<Race<'a>> {
     draft.problem.key = read
         .equalities()
         .iter()
-        .map(|one| unqualified(one.part))
+        .map(|one| unqualified(&one.part))
         .collect();
     draft.problem.key_exists = true;
     draft.problem.column = Some(column);

@@ -21,8 +21,11 @@ pub const CHECKS: &[Check] = &[
 fn locking<'a>(world: &World<'a>, event: &'a Event) -> Option<Access<'a>> {
     let sent = event.sent()?;
     let access = if sent.writes {
-        Access::writing(world, event)
-            .filter(|write| write.verb() != Verb::Insert || write.query.conflict.is_some())?
+        Access::writing(world, event).filter(|write| {
+            write.verb() != Verb::Insert
+                || (write.query.conflict.is_some()
+                    && !(write.keys_known() && crate::judge::colliding_keys(write).is_empty()))
+        })?
     } else {
         let (part, lock) = event.query().filter(|_| sent.locks_rows)?.locking_part()?;
         (lock.strength >= LockStrength::NoKeyUpdate && lock.wait == LockWait::Block)
@@ -172,7 +175,8 @@ fn batch<'a>(
 ) -> Option<Draft<'a>> {
     let (event, query) = (lock.event, lock.query);
     if is_explicit(lock) {
-        let is_unordered = !lock.is_one_row()
+        let is_unordered = event.fetch == crate::model::Fetch::All
+            && !lock.is_one_row()
             && query.order_by.is_empty()
             && query.limit.is_none()
             && event.trail.len() == 1
@@ -222,6 +226,7 @@ fn is_under_parent_lock(lock: &Access, before: &[Access]) -> bool {
             || (held.is_one_row()
                 && held.table != lock.table
                 && held.own_key().overlaps(&lock.own_key()))
+            || (held.table != lock.table && lock.own_key().events().any(|id| id == held.event.id))
     })
 }
 

@@ -28,7 +28,13 @@ fn check<'a>(world: &World<'a>, pair: &Pair<'a>) -> Option<Race<'a>> {
     let is_retried = || {
         let is_checked =
             write.query.conflict.is_some() && world.is_outcome_used(pair.trace, write.event);
-        is_checked || world.handles_duplicate(pair.trace, write)
+        let is_called_in_loop =
+            |_, call: Option<&crate::flow::CallSite>| call.is_some_and(|call| call.is_in_loop);
+        let goes_round = || {
+            write.event.each.is_some()
+                || world.holds_on_every_chain(pair.trace.unit, &is_called_in_loop)
+        };
+        is_checked || (world.handles_duplicate(pair.trace, write) && goes_round())
     };
     if may_fail && is_retried() {
         return None;
@@ -84,6 +90,11 @@ fn numbered_column(pair: &Pair) -> Option<Name> {
     } else {
         write.updated()
     };
+    // A time that is nudged past the latest is not a number that must be unique.
+    let written: Vec<_> = written
+        .into_iter()
+        .filter(|(_, term)| !term.is_clock())
+        .collect();
     let is_last_row = |name: Name| {
         read.query
             .order_by

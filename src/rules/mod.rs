@@ -134,7 +134,7 @@ pub static ALL: &[Rule] = &[
     rule!("unpinned-advisory-lock", unpinned_advisory_lock).once_per_statement(),
     rule!("pool-in-transaction", pool_in_transaction),
     rule!("do-nothing-returning", do_nothing_returning).once_per_statement(),
-    rule!("aborted-transaction", aborted_transaction),
+    rule!("aborted-transaction", aborted_transaction).once_per_statement(),
     rule!("unretried-serializable", unretried_serializable).once_per_statement(),
     rule!("sqlite-deferred-upgrade", sqlite_deferred_upgrade),
     rule!("stale-insert-id", stale_insert_id).once_per_statement(),

@@ -24,11 +24,35 @@ fn check<'a>(world: &World<'a>, trace: &'a Trace, event: &'a Event) -> Option<Dr
                 .data()
                 .any(|one| one.origin.root.event() == Some(inside.event.id))
         });
+        let shares = |values: &crate::model::Dependencies| {
+            inside
+                .event
+                .operands
+                .iter()
+                .any(|(_, value)| value.dependencies().overlaps(values))
+        };
+        let is_same_column = |one: &crate::judge::Equality| {
+            inside.inserted().iter().any(|(column, term)| {
+                *column == one.column && term.is_bound() && term.is_same(&one.term)
+            })
+        };
         let is_same_rows = inside.table == outside.table
-            && (uses_its_row || inside.own_key().overlaps(&outside.own_key()));
+            && (uses_its_row
+                || inside.own_key().overlaps(&outside.own_key())
+                || (inside.query.conflict.is_none()
+                    && outside.equalities().iter().any(is_same_column)));
+        let is_child = outside.verb() == Verb::Insert
+            && inside.verb() != Verb::Update
+            && outside.schema.is_some_and(|table| {
+                table
+                    .foreign_keys
+                    .iter()
+                    .any(|key| key.parent == inside.table)
+            })
+            && shares(&outside.own_key());
         let is_same_database = inside.engine == outside.engine;
         let blocks_all = is_write && inside.engine.is_some_and(|engine| engine.has_one_writer());
-        is_same_database && (is_same_rows || blocks_all || (is_write && uses_its_row))
+        is_same_database && (is_same_rows || is_child || blocks_all || (is_write && uses_its_row))
     };
     let is_in_other_transaction = |held: &&Event| {
         held.step != event.step

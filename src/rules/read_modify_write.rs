@@ -51,7 +51,7 @@ fn check<'a>(world: &World<'a>, pair: &Pair<'a>) -> Option<Race<'a>> {
     };
     draft
         .fixed_by(remedy)
-        .race(Subject::ExistingRow, Vec::new())
+        .race(Subject::ExistingRow, vec![column])
 }
 
 /// The column whose new value is computed from its old one, with nothing to notice a change.

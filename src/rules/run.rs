@@ -172,25 +172,41 @@ fn one_per_cause<'a>(world: &World<'a>, mut drafts: Vec<Ranked<'a>>) -> Vec<Rank
         (
             draft.severity == Severity::Note,
             *rank,
-            std::cmp::Reverse(draft.severity),
             draft.event.trail.len(),
+            std::cmp::Reverse(draft.severity),
             draft.primary.span,
         )
     });
-    let mut claimed: FxHashSet<(Option<usize>, Span)> = FxHashSet::default();
-    let mut causes: FxHashMap<(usize, String, Vec<crate::source::Name>), usize> =
-        FxHashMap::default();
+    let mut claimed: FxHashMap<Span, Vec<(usize, Option<Span>)>> = FxHashMap::default();
+    let mut causes: FxHashMap<(usize, String), usize> = FxHashMap::default();
     let mut statements: FxHashSet<(usize, Span)> = FxHashSet::default();
     let mut kept: Vec<Ranked> = Vec::new();
     for (rank, draft) in drafts {
         let rule = &ALL[rank];
-        // Rules that compete claim the write, even where they point at the lock.
-        let family = (!rule.competes).then_some(rank);
+        // Rules that compete claim the write, even where they point at the lock. Only a race on
+        // another read is a second finding there.
+        let is_rival = |(other, read): &(usize, Option<Span>)| {
+            *other == rank
+                || (rule.competes
+                    && ALL[*other].competes
+                    && read.zip(draft.read).is_none_or(|(a, b)| a == b))
+        };
         let places = [draft.primary.span, draft.write];
-        if places.iter().any(|span| claimed.contains(&(family, *span))) {
+        let is_taken = places.iter().any(|span| {
+            claimed
+                .get(span)
+                .is_some_and(|claims| claims.iter().any(is_rival))
+        });
+        let mut below = draft.event.trail[1..]
+            .iter()
+            .filter_map(|span| claimed.get(span))
+            .flatten();
+        if is_taken || (rule.competes && below.any(|(other, _)| *other == rank)) {
             continue;
         }
-        claimed.extend(places.map(|span| (family, span)));
+        places
+            .into_iter()
+            .for_each(|span| claimed.entry(span).or_default().push((rank, draft.read)));
         if rule.is_once_per_statement && !statements.insert((rank, draft.event.origin())) {
             continue;
         }
@@ -202,7 +218,6 @@ fn one_per_cause<'a>(world: &World<'a>, mut drafts: Vec<Ranked<'a>>) -> Vec<Rank
                 name.rsplit("::").next().unwrap_or_default(),
                 draft.message
             ),
-            draft.tables.clone(),
         );
         match causes.get(&cause).map(|index| &mut kept[*index].1) {
             Some(first) if !name.is_empty() && is_same_cause(first, &draft) => {

@@ -26,7 +26,10 @@ fn check<'a>(world: &World<'a>, trace: &'a Trace, store: &'a Event) -> Option<Dr
             let is_same_place = read
                 .operand(0)?
                 .dependencies()
-                .overlaps(place.dependencies());
+                .overlaps(place.dependencies())
+                && read
+                    .operand(1)
+                    .is_none_or(|key| Some(key) == store.operand(2));
             (trace.contains(id)
                 && is_same_place
                 && read.step != store.step

@@ -54,6 +54,10 @@ fn check<'a>(world: &World<'a>, trace: &'a Trace, event: &'a Event) -> Option<Dr
     let is_wrong = match asks_table {
         Some(table) => {
             table == insert.table
+                && !(session.is_same_transaction(inserter)
+                    && world
+                        .level(event)
+                        .is_some_and(|level| level.needs_retry() && !level.engine.is_innodb()))
                 && !(insert.engine.is_some_and(|engine| engine.has_one_writer())
                     && (is_one_hold || !session.is_autocommit()))
         }

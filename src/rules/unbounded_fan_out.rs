@@ -50,20 +50,35 @@ fn check<'a>(world: &World<'a>, trace: &'a Trace, event: &'a Event) -> Option<Dr
             let query = world.flow[id]
                 .query()
                 .filter(|query| query.all().iter().all(|part| part.limit.is_none()))?;
-            // The rows of one owner are mostly few.
-            query.filter.iter().all(|conjunct| {
+            // The rows of one owner are mostly few, and a pool already limits the queries for a few rows.
+            let is_unowned = query.filter.iter().all(|conjunct| {
                 world.flow[id]
                     .dependencies_of(conjunct)
                     .data()
                     .all(|one| one.origin.root == Root::Clock)
-            })
+            });
+            let is_whole_table =
+                query.filter.is_empty() && items.ordering().0 == crate::model::Order::Given;
+            is_unowned && (call.query().is_none() || is_whole_table || is_spawn)
         }
-        (Root::Parameter(index), Unit::Function(id)) => world
-            .program
-            .signature(id)
-            .params
-            .get(index as usize)
-            .is_some_and(is_extractor),
+        (Root::Parameter(index), Unit::Function(id)) => {
+            let is_size_tested = event.guard.iter().any(|fact| {
+                matches!(fact.test(), crate::model::Test::LessThan(_))
+                    && fact.operands().any(|value| {
+                        value
+                            .dependencies()
+                            .iter()
+                            .any(|one| one.origin.root == origin.root)
+                    })
+            });
+            !is_size_tested
+                && world
+                    .program
+                    .signature(id)
+                    .params
+                    .get(index as usize)
+                    .is_some_and(is_extractor)
+        }
         _ => false,
     };
     let what = if call.query().is_some() {

@@ -15,7 +15,10 @@ fn check<'a>(world: &World<'a>, trace: &'a Trace, write: &Access<'a>) -> Option<
     let conflict = write.query.conflict.as_ref()?;
     // A migration meets the table as it was then.
     let table = write.schema.filter(|table| {
-        table.keys_known && table.exclusions.is_empty() && !world.is_migration(trace.unit)
+        table.keys_known
+            && table.exclusions.is_empty()
+            && !world.is_migration(trace.unit)
+            && !world.is_in_migration(trace.unit)
     })?;
     let inserted = write.inserted();
     let is_known = |expr: &Expr| {

@@ -19,7 +19,11 @@ enum Rule {
 
 fn check<'a>(world: &World<'a>, pair: &Pair<'a>) -> Option<Race<'a>> {
     let (read, write) = (&pair.read, &pair.write);
-    if read.verb() != Verb::Select {
+    // A limit on a join is on its first table, and one that is far from the write is seldom about it.
+    if read.verb() != Verb::Select
+        || read.query.table != Some(read.table)
+        || read.event.trail.len().max(write.event.trail.len()) > 4
+    {
         return None;
     }
     let rule = if pair.is_same_table() {
@@ -78,6 +82,17 @@ fn check<'a>(world: &World<'a>, pair: &Pair<'a>) -> Option<Race<'a>> {
             "this refuses the second row, and nothing handles that error",
         );
     }
+    let is_window = |conjunct: &Expr| {
+        is_range(read, conjunct)
+            && read
+                .columns_in(conjunct)
+                .any(|name| name.contains("creat") || name.contains("timestamp"))
+    };
+    if matches!(rule, Rule::Count) && read.is_aggregate() && read.other_conjuncts().any(is_window) {
+        draft = draft
+            .at_most(Severity::Note)
+            .noting("this is a note because a rate limit is mostly allowed to overshoot");
+    }
     let mut checked: Vec<_> = read
         .query
         .filter
@@ -91,7 +106,7 @@ fn check<'a>(world: &World<'a>, pair: &Pair<'a>) -> Option<Race<'a>> {
         .race(Subject::Set, checked)
 }
 
-fn broken_rule(pair: &Pair) -> Option<Rule> {
+fn broken_rule<'a>(pair: &Pair<'a>) -> Option<Rule> {
     let (read, write) = (&pair.read, &pair.write);
     let of_reading = |reading| match reading {
         Reading::Sum(_) => Some(Rule::Sum),
@@ -101,14 +116,35 @@ fn broken_rule(pair: &Pair) -> Option<Rule> {
     if pair.inline == Some(Inline::Compared) {
         return of_reading(read.meaning(&read.query.outputs.first()?.expr));
     }
-    let is_limit =
-        |fact: &&&Fact| matches!(fact.test(), Test::LessThan(_)) && read.presence(fact).is_none();
-    let limits = pair
-        .facts
-        .iter()
-        .filter(is_limit)
-        .flat_map(|fact| fact.operands())
-        .flat_map(|operand| read.readings(operand));
+    // Adding can break only a ceiling, and removing only a floor.
+    let limited = |fact: &&'a Fact| {
+        let Test::LessThan(other) = fact.test() else {
+            return None;
+        };
+        let (low, high) = if fact.holds {
+            (fact.subject(), other)
+        } else {
+            (other, fact.subject())
+        };
+        let sides: &[_] = match write.verb() {
+            Verb::Delete => &[high],
+            Verb::Insert if !write.overwrites() => &[low],
+            _ => &[low, high],
+        };
+        let mut readings = sides.iter().flat_map(|side| read.readings(side));
+        // A sum can be a balance, which a new row takes from.
+        let sum = || {
+            [low, high]
+                .into_iter()
+                .flat_map(|side| read.readings(side))
+                .find(|reading| matches!(reading, Reading::Sum(_)))
+        };
+        readings
+            .find(|reading| of_reading(*reading).is_some())
+            .or_else(sum)
+            .filter(|_| read.presence(fact).is_none())
+    };
+    let limits = pair.facts.iter().filter_map(limited);
     if let Some(rule) = limits
         .filter_map(of_reading)
         .next()
@@ -132,11 +168,13 @@ fn broken_rule(pair: &Pair) -> Option<Rule> {
                 .iter()
                 .any(|(_, term)| term.dependencies.overlaps(&bounds) && !term.is_clock())
         };
-        return Some(if ranges.iter().any(is_written) {
-            Rule::Overlap
+        let is_plain =
+            write.verb() == Verb::Insert && write.query.conflict.is_none() && !read.is_one_row();
+        return if ranges.iter().any(is_written) {
+            Some(Rule::Overlap)
         } else {
-            Rule::Count
-        });
+            is_plain.then_some(Rule::Count)
+        };
     }
     // "The first row is special": a count picks a value of the row that changes it.
     let is_picked = |(_, reading, from): &(_, Reading, crate::model::Dependency)| {

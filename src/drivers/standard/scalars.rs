@@ -96,10 +96,12 @@ fn method(receiver: &Value, call: &Call) -> Option<Value> {
         {
             receiver.arithmetic(Operator::Add, other)
         }
+        ("saturating_sub", [other]) => clamped(&receiver.arithmetic(Operator::Subtract, other)),
         (name, [other]) if name.contains("sub") && (operation.is_some() || name == "sub") => {
             receiver.arithmetic(Operator::Subtract, other)
         }
         (_, [other]) if operation.is_some() => receiver.arithmetic(Operator::Arithmetic, other),
+        ("clamp", [_, _]) => clamped(receiver),
         ("max" | "min", [other]) => extreme(receiver, other),
         ("eq", [other]) => receiver.equals(other).into_bool(),
         ("ne", [other]) => receiver.equals(other).negated().into_bool(),
@@ -116,12 +118,21 @@ fn is_collection_like(value: &Value) -> bool {
 /// Clamping by a constant changes nothing that matters; keeping the better of two values does.
 fn extreme(left: &Value, right: &Value) -> Value {
     let is_clamp = left.as_constant().is_some() || right.as_constant().is_some();
-    Value::derived(
+    clamped(&Value::derived(
         [left, right],
         if is_clamp {
             Change::Carried
         } else {
             Change::Merged
         },
-    )
+    ))
+}
+
+/// A sum that is clamped is no longer one that a relative update can make.
+fn clamped(value: &Value) -> Value {
+    let limit = |one: &crate::model::Dependency| crate::model::Dependency {
+        change: one.change.min(Change::Scaled),
+        ..*one
+    };
+    Value::mixed(value.dependencies().iter().map(limit).collect())
 }
