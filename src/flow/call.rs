@@ -225,9 +225,17 @@ impl<'p> Evaluator<'_, 'p> {
                 return payload().wrapped(Tag::Variant(name)).into();
             }
         }
-        self.callee_self = self.self_of_default(path, &functions);
-        let returned = self.call_resolved(&functions, args.clone(), &call);
+        let self_type = self.self_of_default(path, &functions);
+        self.callee_self.clone_from(&self_type);
+        let mut returned = self.call_resolved(&functions, args.clone(), &call);
         self.callee_self = None;
+        if let Some((of_trait, concrete)) = self_type
+            && let output = types::innermost(&self.shared.program.signature(functions[0]).output)
+            && types::project_id(output) == Some(of_trait)
+        {
+            let typed = &mut |value: &Value| value.clone().typed(Some(&concrete));
+            returned.result = returned.result.map_rows(typed);
+        }
         returned
     }
 

@@ -21,6 +21,14 @@ pub fn items(name: &str, text: &str) -> Vec<GeneratedItem> {
         "define_sql_function" | "sql_function" | "no_arg_sql_function" => {
             function(&tokens(text)).into_iter().collect()
         }
+        "extern" if text.starts_with("\"SQL\"") => {
+            let tokens = tokens(text);
+            tokens
+                .split(|token| *token == ";")
+                .filter(|one| one.contains(&"fn"))
+                .filter_map(function)
+                .collect()
+        }
         _ => Vec::new(),
     }
 }
@@ -44,6 +52,14 @@ pub fn value(site: Site, description: Name) -> Option<Value> {
 pub fn function_name(description: Name) -> Option<&'static str> {
     let (kind, name) = description.as_str().split_once(SEPARATOR)?;
     (kind == FUNCTION).then_some(name)
+}
+
+/// Whether a file declares this SQL function inside a function's body, where no index sees it.
+pub fn declares_function(source: &str, name: &str) -> bool {
+    source.split("sql_function!").skip(1).any(|rest| {
+        let declaration = rest.split([';', '}']).next().unwrap_or_default();
+        function(&tokens(declaration)).is_some_and(|item| item.path == [name])
+    })
 }
 
 /// A table's columns in order, each by its Rust name and its SQL name.
@@ -117,7 +133,8 @@ fn table(tokens: &[&str]) -> Option<Vec<GeneratedItem>> {
 
 fn function(tokens: &[&str]) -> Option<GeneratedItem> {
     let keyword = tokens.iter().position(|token| *token == "fn");
-    let name = *tokens.get(keyword.map_or(0, |index| index + 1))?;
+    let rest = &tokens[keyword.map_or(0, |index| index + 1)..];
+    let name = *rest.iter().find(|token| !matches!(**token, "(" | "{"))?;
     let sql = sql_name(tokens).unwrap_or(name);
     Some(item(&[name], &[FUNCTION, sql.rsplit('.').next()?]))
 }

@@ -223,14 +223,15 @@ fn function(cx: &mut dyn Context, site: Site, path: &Path, call: &Call) -> Optio
 
 /// A function that is not known, but that is given a part of a query.
 fn foreign(cx: &dyn Context, site: Site, path: &Path, call: &Call) -> Option<Value> {
-    let is_declared =
-        matches!(path.target, Target::Function(id) if !cx.program().function(id).has_body);
+    let source = &cx.project().sources.file(call.span.file).text;
+    let is_declared = || path.segments.len() == 1 && macros::declares_function(source, call.name);
     let mut own = call.args.iter().filter(|arg| site.own(arg).is_some());
     if call.name.starts_with(char::is_uppercase) || matches!(call.name, "drop" | "debug_query") {
         return None;
     }
     if !call.qualifier().starts_with(char::is_uppercase) {
-        return (is_declared || own.next().is_some()).then(|| site.function(call.name, call.args));
+        return (own.next().is_some() || is_declared())
+            .then(|| site.function(call.name, call.args));
     }
     // A constructor wraps a query, as `Box::new` does, or is an operator on several expressions.
     match (own.next()?, call.args.len()) {

@@ -41,6 +41,8 @@ pub const BUILDING_WORDS: &[&str] = &[
     "ColumnDef",
     "Table",
     "Index",
+    "ForeignKey",
+    "TableForeignKey",
     "and_where",
 ];
 

@@ -194,6 +194,7 @@ impl<'t, 'p> Scanner<'t, 'p> {
             _ if item.attributes.is_test() => {}
             "use" => read_imports(item.header, item.site, &mut self.items.imports),
             "extern" if item.header.text(0) == "crate" => self.extern_crate(&item),
+            "extern" => self.foreign_block(tokens.part(head.keyword, end), item.site),
             keyword => self.declaration(keyword, &item),
         }
         end
@@ -319,6 +320,19 @@ impl<'t, 'p> Scanner<'t, 'p> {
             }),
         }
         end
+    }
+
+    /// A library may give meaning to an `extern` block, so it counts as a macro of that name.
+    fn foreign_block(&mut self, tokens: &'t [Token<'p>], site: Site) {
+        let mut path = WrittenPath::default();
+        path.push(&tokens[0]);
+        self.items.macro_calls.push(MacroCall {
+            site,
+            path,
+            span: tokens.span(),
+            arguments: self.code(tokens.rest(1)),
+            depth: self.expansion_depth,
+        });
     }
 
     /// The items of `lazy_static!` or `thread_local!`, of which the last needs no `;`.

@@ -11,7 +11,11 @@ diesel::table! {
 }
 
 define_sql_function!(fn lower(text: Text) -> Text);
-define_sql_function!(fn pg_advisory_xact_lock(key: BigInt));
+
+#[diesel::declare_sql_function]
+extern "SQL" {
+    fn pg_advisory_xact_lock(key: BigInt);
+}
 
 #[derive(QueryableByName)]
 #[diesel(table_name = ferries)]
