@@ -98,6 +98,18 @@ fn add(draft: &mut Draft, parts: &[Expr]) -> Option<Key> {
     } else {
         vec![standard_ddl(draft.engine, &mut sql, &key)?]
     };
+    let mut keys = draft.problem.table.iter().flat_map(|table| &table.keys);
+    let is_wider = |old: &&Key| {
+        let has = |part| old.parts.iter().any(|each| same(each, part));
+        old.parts.len() > parts.len() && parts.iter().all(has) && key.filter.is_empty()
+    };
+    if let Some(wider) = keys.find(is_wider) {
+        caveats.push(format!(
+            "The key {} lets several rows share these values. If that is meant, lock their \
+             parent row before the check instead.",
+            wider.name
+        ));
+    }
     if key.nulls_not_distinct {
         caveats.push("NULLS NOT DISTINCT needs PostgreSQL 15.".to_owned());
     }

@@ -86,7 +86,15 @@ fn own_read(draft: &Draft) -> Option<Query> {
 fn lock_the_read(draft: &mut Draft) {
     draft.say("Read the row FOR UPDATE, and write it in the same transaction.");
     begin_unless_open(draft);
-    if own_read(draft).is_some_and(|read| draft.query(&locked(read, LockWait::Block))) {
+    // Locking a read that no value narrows could lock the whole table.
+    let is_narrow = |read: &Query| {
+        let mut tests = read.filter.iter().flat_map(Expr::walk);
+        tests.any(|expr| matches!(expr, Expr::Placeholder(_)))
+    };
+    if own_read(draft)
+        .filter(is_narrow)
+        .is_some_and(|read| draft.query(&locked(read, LockWait::Block)))
+    {
         return;
     }
     let Some(write) = draft.problem.write.filter(|write| !write.filter.is_empty()) else {
@@ -96,6 +104,7 @@ fn lock_the_read(draft: &mut Draft) {
     lock.outputs.push(output(literal("1")));
     lock.filter = write.filter.clone();
     if draft.query(&locked(named(&lock), LockWait::Block)) {
+        draft.say("What was read before the lock may be stale, so read the row after it.");
         lock_comes_first(draft);
     }
 }

@@ -64,6 +64,14 @@ fn relative_write(draft: &Draft) -> Option<(Query, Option<Expr>)> {
     let assigned = &mut assignments.iter_mut().find(|a| a.column == name)?.value;
     let is_relative = matches!(assigned, Expr::Binary(..)) && mentions(assigned, name);
     if !is_relative {
+        // MySQL would add to a date's digits.
+        let is_time = |data_type: &str| data_type.contains("date") || data_type.contains("time");
+        if draft
+            .column(name)
+            .is_some_and(|column| is_time(&column.data_type))
+        {
+            return None;
+        }
         *assigned = moved(name, problem.change?, value("amount"));
     }
     let amount = match assigned {

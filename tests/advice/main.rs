@@ -174,12 +174,42 @@ fn an_aggregate_is_not_locked_and_sqlite_gets_no_row_lock() {
 }
 
 #[test]
+fn a_read_of_every_row_is_not_what_gets_locked() {
+    let case = Case {
+        read: "SELECT id, stock FROM items WHERE stock > 0",
+        ..ROW_LOCK
+    };
+    assert_eq!(
+        case.fix(&database(SCHEMA), POSTGRES, Sqlx).sql,
+        ["SELECT 1 FROM items WHERE id = $1 FOR UPDATE"]
+    );
+}
+
+#[test]
+fn a_time_is_not_moved_by_a_number() {
+    let shop = database("CREATE TABLE items (id BIGINT PRIMARY KEY, stock DATETIME);");
+    assert_eq!(TAKE.fix(&shop, MYSQL, Sqlx).sql, [""; 0]);
+}
+
+#[test]
+fn a_wider_key_is_pointed_out() {
+    let shop = database(&format!(
+        "{SCHEMA} CREATE UNIQUE INDEX wide ON items (shop_id, type, state);"
+    ));
+    assert_contains(
+        &NEW_KEY.fix(&shop, POSTGRES, Sqlx).text,
+        "The key wide lets several rows",
+    );
+}
+
+#[test]
 fn a_statement_that_cannot_be_written_faithfully_is_left_out() {
     let shop = database(SCHEMA);
     for write in [
         "UPDATE items SET stock = $2 FROM shops WHERE shops.id = shop_id AND items.id = $1",
         "UPDATE items SET stock = $2 WHERE EXISTS (SELECT 1 FROM shops WHERE id = $1)",
         "UPDATE items SET stock = $2 WHERE sold_at > now() - interval '1 day'",
+        "UPDATE items SET stock = $2 WHERE id = $1 AND maybe(state = 'new')",
         "UPDATE __hole0 SET stock = $2 WHERE id = $1",
     ] {
         let fix = Case { write, ..TAKE }.fix(&shop, POSTGRES, Sqlx);
