@@ -1,6 +1,6 @@
 //! Statements under construction, and their SQL.
 //!
-//! A statement's parts are its `table`, and any of `join`, `filter`, `output`, `set`, `group`,
+//! A statement's parts are its `table`, and any of `cte`, `join`, `filter`, `output`, `set`, `group`,
 //! `having`, `union`, `order`, `limit`, `lock` and `wait`. An insert may have the `rows` of a
 //! batch, a `source` query with its `column`s, a `mode`, and the `conflict…` parts.
 
@@ -129,6 +129,9 @@ pub fn render(statement: &Builder, engine: Option<Engine>) -> Option<Text> {
     // An ORM gets MySQL's generated id without `RETURNING`, which would prove MariaDB.
     if statement.role != SELECT && !(is_mysql && statement.get("conflict").is_some()) {
         push_clause(&mut text, " RETURNING {}", &list(statement, "output"));
+    }
+    if statement.get("cte").is_some() {
+        text = fill("WITH {} {}", &[&list(statement, "cte"), &text]);
     }
     Some(if is_mysql { with_backticks(text) } else { text })
 }

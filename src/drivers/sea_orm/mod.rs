@@ -7,6 +7,7 @@ mod entity;
 mod expression;
 mod migration;
 mod query;
+mod with;
 
 use std::sync::Arc;
 
@@ -15,6 +16,7 @@ use heck::ToSnakeCase;
 use self::entity::{Entity, RELATION};
 use super::orm::attributes::{declared, owner};
 use super::orm::statement::{self, DELETE, INSERT, RAW, SELECT, TABLE, UPDATE};
+use super::orm::text::word;
 use super::orm::{Site, is_conversion, mark, spread};
 use crate::ir::{Path, Target, Type, TypeId, TypeKind};
 use crate::library::Library;
@@ -226,12 +228,14 @@ fn function(cx: &mut dyn Context, site: Site, call: &Call) -> Option<Value> {
         ("SimpleExpr" | "Expr" | "ColumnRef", "Column") => {
             Some(expression::column(site, &call.arg(0)))
         }
+        ("ColumnRef", "Asterisk") => Some(site.expression(word("*"))),
         ("ActiveValue", _) => active_model::value(call),
         ("Statement", "from_string") => Some(site.raw(call.arg(1), []).into()),
         ("Statement", "from_sql_and_values") => {
             Some(site.raw(call.arg(1), spread(&call.arg(2))).into())
         }
         _ => (query::begin(site, call).map(statement_value))
+            .or_else(|| with::begin(site, call).map(Value::from))
             .or_else(|| expression::function(site, call))
             .or_else(|| migration::function(site, call).map(Value::from)),
     }
@@ -271,6 +275,7 @@ fn on_builder(cx: &mut dyn Context, site: Site, receiver: &Value, call: &Call) -
             return Some(migration::render(builder, call.span)?.into());
         }
         _ if migration::is_definition(builder) => migration::method(builder, call).into(),
+        (with::CLAUSE | with::EXPRESSION, _) => with::method(builder, call),
         (expression::CONFLICT, _) => {
             expression::conflict_method(site, builder.clone(), call).into()
         }

@@ -1,8 +1,8 @@
 //! The calls that build a statement: on an entity, and with sea-query.
 
-use super::active_model;
 use super::entity::{Entity, RELATION, Relation};
 use super::expression::{self, CONFLICT, column, identifier, identifier_sql};
+use super::{active_model, with};
 use crate::drivers::orm::expression::{predicate, render, texts};
 use crate::drivers::orm::statement::{
     self, DELETE, INSERT, SELECT, UPDATE, filtered, joined, matching, ordered, table_of,
@@ -138,6 +138,12 @@ pub fn method(cx: &mut dyn Context, site: Site, query: Builder, call: &Call) -> 
         "into_model" | "into_partial_model" | "into_tuple" | "into_json" | "into_values" => {
             query.replacing("row", Value::unknown().typed(call.type_args.first()))
         }
+        "with" | "with_cte" => match first.as_builder() {
+            Some(clause) if matches!(clause.role, with::CLAUSE | with::EXPRESSION) => {
+                with::attached(query, clause)
+            }
+            _ => query,
+        },
         "limit" => query.replacing("limit", first),
         "returning" | "returning_all" | "returning_col" => {
             query.with("output", Text::literal("*", call.span).into())
