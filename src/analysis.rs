@@ -4,13 +4,14 @@ use std::collections::BTreeSet;
 
 use crate::drivers::{Drivers, VOCABULARY};
 use crate::finding::{Coverage, Finding};
+use crate::flow::{Analyser, Unit};
 use crate::judge::{Access, World};
 use crate::project::Project;
 use crate::rust::Program;
 use crate::schema::{Catalog, FileDefinitions};
 use crate::source::{Skipped, Span};
 use crate::sql::ConflictForm;
-use crate::{flow, routines, rules};
+use crate::{routines, rules};
 
 #[derive(Debug, Default)]
 pub struct Options {
@@ -68,18 +69,18 @@ pub fn run(project: &Project, options: &Options) -> Analysis {
             ..line
         })
     });
-    let mut flow = flow::analyse(
+    let mut analyser = Analyser::new(project, &program, &drivers, &routines);
+    analyser.evaluate(&|id| options.exhaustive || explained == Some(id));
+    analyser.evaluate_callers(explained.map(Unit::Function).into_iter().collect());
+    let (catalog, unread) = Catalog::replay(
         project,
-        &program,
-        &drivers,
-        &routines,
-        options.exhaustive,
-        explained,
+        definitions,
+        std::mem::take(&mut analyser.flow.definitions),
     );
-    let (catalog, unread) =
-        Catalog::replay(project, definitions, std::mem::take(&mut flow.definitions));
-    let world = World::new(project, &program, &drivers, &routines, &flow, &catalog);
-    let findings = rules::run(&world, &options.rules);
+    let suspects = suspects(&mut analyser, &catalog, options);
+    let world = World::new(&analyser, &catalog);
+    let flow = world.flow;
+    let findings = rules::run(&world, &suspects, &options.rules);
     let explanation = options
         .explain
         .and_then(|line| rules::explain(&world, line));
@@ -101,7 +102,7 @@ pub fn run(project: &Project, options: &Options) -> Analysis {
     skipped.dedup_by_key(|one| (one.span, one.is_internal));
     // The process ends soon, and freeing the many small values would take longer than the report.
     drop(world);
-    std::mem::forget(flow);
+    std::mem::forget(analyser);
     std::mem::forget(program);
     Analysis {
         findings,
@@ -110,6 +111,24 @@ pub fn run(project: &Project, options: &Options) -> Analysis {
         catalog,
         explanation,
     }
+}
+
+/// The functions that may hold a finding. Callers can protect, handle or excuse a race, so those
+/// that a verdict asks about are evaluated, and the verdict is reached again.
+fn suspects(analyser: &mut Analyser, catalog: &Catalog, options: &Options) -> Vec<Unit> {
+    let all: Vec<Unit> = analyser.flow.traces.keys().copied().collect();
+    let mut open = rules::suspects(&World::new(analyser, catalog), &all, &options.rules);
+    let suspects = open.iter().map(|(unit, _)| *unit).collect();
+    while !open.is_empty() {
+        let changed =
+            analyser.evaluate_callers(open.iter().flat_map(|(_, asked)| asked).copied().collect());
+        let affected = open
+            .iter()
+            .filter(|(_, asked)| asked.iter().any(|unit| changed.contains(unit)));
+        let units: Vec<Unit> = affected.map(|(unit, _)| *unit).collect();
+        open = rules::suspects(&World::new(analyser, catalog), &units, &options.rules);
+    }
+    suspects
 }
 
 fn coverage(world: &World) -> Coverage {

@@ -22,6 +22,41 @@ const FILE_CREATION: u32 = 1 << 21;
 const FAN_OUT: u32 = 1 << 22;
 const HOLD: u32 = 1 << 23;
 const TASK: u32 = 1 << 24;
+const WRITE: u32 = 1 << 25;
+
+/// A query that is built by calls, or kept in a file, can write or lock only with one of these.
+const WRITE_WORDS: &[&str] = &[
+    "insert",
+    "insert_into",
+    "insert_many",
+    "insert_or_ignore_into",
+    "replace_into",
+    "update",
+    "update_many",
+    "delete",
+    "delete_many",
+    "delete_by_id",
+    "save",
+    "save_changes",
+    "for_update",
+    "for_no_key_update",
+    "for_share",
+    "lock",
+    "lock_exclusive",
+    "lock_shared",
+    "lock_with_behavior",
+    "query_file",
+    "query_file_as",
+    "query_file_scalar",
+    "begin",
+    "begin_with",
+    "transaction",
+    "build_transaction",
+    "start_transaction",
+    "exec",
+    "last_insert_rowid",
+    "last_insert_id",
+];
 const QUERY_PART: u32 = 1 << 28;
 
 pub static VOCABULARY: Vocabulary = Vocabulary {
@@ -57,6 +92,7 @@ static WORDS: LazyLock<FxHashMap<&str, u32>> = LazyLock::new(|| {
         (files::CREATION_WORDS, FILE_CREATION),
         (tasks::FAN_OUT_WORDS, FAN_OUT),
         (tasks::SPAWN_WORDS, TASK),
+        (WRITE_WORDS, WRITE),
     ];
     let mut marks = FxHashMap::default();
     for (words, mark) in of_drivers.chain(others) {
@@ -75,41 +111,46 @@ fn mark_word(word: &str, usage: Usage) -> u32 {
 }
 
 fn mark_text(text: &str) -> u32 {
-    if holds_ddl(text) {
-        SQL | DDL
-    } else if crate::sql::looks_like_sql(text) {
-        SQL
-    } else {
-        0
-    }
-}
-
-/// Whether a text is SQL that creates, alters or drops a table or an index.
-pub fn holds_ddl(text: &str) -> bool {
-    if text.len() < 12 || !crate::sql::looks_like_sql(text) {
-        return false;
+    if !crate::sql::looks_like_sql(text) {
+        return if text.len() < 60 && text.contains("FOR UPDATE") {
+            WRITE
+        } else {
+            0
+        };
     }
     let is_any = |word: &str, options: &[&str]| {
         options
             .iter()
             .any(|option| word.eq_ignore_ascii_case(option))
     };
-    let mut previous = "";
-    text.split(|c: char| !c.is_ascii_alphabetic() && c != '_')
-        .any(|word| {
-            // An escaped newline leaves its `n` on the next word.
-            let verb = if previous.starts_with('n') {
-                &previous[1..]
-            } else {
-                previous
-            };
-            let is_ddl = is_any(word, &["table", "index", "unique", "view"])
-                && is_any(verb, &["create", "alter", "drop", "rename"]);
-            if !word.is_empty() {
-                previous = word;
-            }
-            is_ddl
-        })
+    let (mut marks, mut previous) = (SQL, "");
+    for word in text
+        .split(|c: char| !c.is_ascii_alphabetic())
+        .filter(|word| !word.is_empty())
+    {
+        // An escaped newline leaves its `n` on the next word.
+        let word = word.strip_prefix('n').unwrap_or(word);
+        if is_any(
+            word,
+            &[
+                "insert", "update", "delete", "replace", "merge", "lock", "call", "begin", "share",
+                "last", "lastval",
+            ],
+        ) {
+            marks |= WRITE;
+        } else if is_any(word, &["table", "index", "unique", "view"])
+            && is_any(previous, &["create", "alter", "drop", "rename"])
+        {
+            marks |= DDL;
+        }
+        previous = word;
+    }
+    marks
+}
+
+/// Whether a text is SQL that creates, alters or drops a table or an index.
+pub fn holds_ddl(text: &str) -> bool {
+    mark_text(text) & DDL != 0
 }
 
 fn awaits(function: &Function) -> bool {
@@ -129,6 +170,12 @@ impl Drivers {
                 .iter()
                 .any(has_word)
             || (!project.settings.crud_derives.is_empty() && awaits(function))
+    }
+
+    /// Whether it may write or lock, and not only read.
+    pub fn may_write(&self, project: &Project, function: &Function) -> bool {
+        (function.marks & WRITE != 0 || !project.settings.crud_derives.is_empty())
+            && self.may_query(project, function)
     }
 
     /// Whether it may call the network, sleep, serve, or return a lock's guard.

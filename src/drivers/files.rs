@@ -13,7 +13,7 @@ const OPEN_OPTIONS: &str = "open-options";
 impl Driver for Files {
     fn call(&self, cx: &mut dyn Context, call: &Call) -> Option<Value> {
         let mut emit = |action, path: &Value| {
-            Some(Value::from(Root::Observed(cx.emit(
+            Some(Value::from(Root::Count(cx.emit(
                 action,
                 None,
                 vec![path.clone()],

@@ -70,7 +70,8 @@ impl Driver for Network {
             }
             _ => return None,
         };
-        Some(Root::Observed(cx.emit(Action::Effect(effect), None, Vec::new())).into())
+        cx.emit(Action::Effect(effect), None, Vec::new());
+        Some(Root::Opaque(call.span.into()).into())
     }
 }
 

@@ -2,12 +2,11 @@
 
 use std::rc::Rc;
 
-use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::evaluator::Evaluator;
 use super::send::Statements;
-use super::summary::Summary;
+use super::summary::{MAX_CALL_DEPTH, Summary};
 use super::{Flow, Unit, definitions};
 use crate::drivers::Drivers;
 use crate::ir::{Body, ConstId, FunctionId};
@@ -15,97 +14,141 @@ use crate::isolate::isolate;
 use crate::model::Value;
 use crate::project::Project;
 use crate::routines::{Routine, RoutineKind};
-use crate::rust::Program;
+use crate::rust::{Function, Program};
 use crate::source::{FileId, Name, Span};
 
 /// How many functions may wait on each other's summaries.
 const MAX_NESTED_SUMMARIES: usize = 150;
 
 /// The state that outlives the evaluation of one function.
-pub(super) struct Analyser<'p> {
+pub struct Analyser<'p> {
     pub project: &'p Project,
     pub program: &'p Program<'p>,
     pub drivers: &'p Drivers,
     pub routines: &'p [Routine],
-    pub routines_by_name: FxHashMap<Name, usize>,
-    /// By function: whether it may reach a database.
-    pub uses_database: &'p [bool],
-    /// By function: whether it may reach a network call, a lock or anything else that rules watch.
-    pub has_effects: &'p [bool],
-    pub is_exhaustive: bool,
+    pub(super) routines_by_name: FxHashMap<Name, usize>,
+    /// By function: how many calls away a query may be.
+    to_query: Vec<u8>,
+    /// By function: the same for a network call, a guard or anything else that rules watch.
+    to_effect: Vec<u8>,
+    /// The functions whose possible callers have all been evaluated.
+    completed: FxHashSet<Unit>,
     /// `None` while it is being evaluated, or if it has no readable body.
     summaries: FxHashMap<Unit, Option<Rc<Summary>>>,
     nesting: usize,
-    pub constants: FxHashMap<ConstId, Value>,
-    pub statements: FxHashMap<String, Statements>,
+    pub(super) constants: FxHashMap<ConstId, Value>,
+    pub(super) statements: FxHashMap<String, Statements>,
     /// SQL files whose text Rust sends.
-    pub loaded_files: FxHashSet<FileId>,
+    pub(super) loaded_files: FxHashSet<FileId>,
     pub flow: Flow,
 }
 
-/// `also` is a function to evaluate even if it cannot matter.
-pub fn analyse<'p>(
-    project: &'p Project,
-    program: &'p Program<'p>,
-    drivers: &'p Drivers,
-    routines: &'p [Routine],
-    is_exhaustive: bool,
-    also: Option<FunctionId>,
-) -> Flow {
-    let (uses_database, has_effects) = rayon::join(
-        || program.reaching(&|function| drivers.may_query(project, function)),
-        || program.reaching(&|function| drivers.may_have_effect(function)),
-    );
-    let roots: Vec<FunctionId> = (0..)
-        .map(FunctionId)
-        .zip(program.functions())
-        .filter(|(id, function)| {
-            let matters = uses_database[id.0 as usize] || drivers.may_race_locally(function);
-            function.has_body && (is_exhaustive || matters || also == Some(*id))
-        })
-        .map(|(id, _)| id)
-        .collect();
-    let named = routines
-        .iter()
-        .enumerate()
-        .filter(|(_, routine)| !routine.name.is_empty());
-    let mut analyser = Analyser {
-        project,
-        program,
-        drivers,
-        routines,
-        routines_by_name: named
-            .map(|(index, routine)| (routine_key(&routine.name), index))
-            .collect(),
-        uses_database: &uses_database,
-        has_effects: &has_effects,
-        is_exhaustive,
-        summaries: FxHashMap::default(),
-        nesting: 0,
-        constants: FxHashMap::default(),
-        statements: FxHashMap::default(),
-        loaded_files: program.included_files().into_iter().collect(),
-        flow: Flow::default(),
-    };
-    // Evaluation is serial, so that its result is the same on every run; the other threads lower
-    // the bodies ahead of it.
-    rayon::in_place_scope(|scope| {
-        scope.spawn(|_| {
-            roots.par_iter().rev().for_each(|&id| _ = program.body(id));
-        });
-        for &id in &roots {
-            analyser.summary(Unit::Function(id));
-        }
-    });
-    for (index, routine) in routines.iter().enumerate() {
-        if routine.kind != RoutineKind::Script
-            || !analyser.loaded_files.contains(&routine.span.file)
-        {
-            analyser.summary(Unit::Routine(index));
+impl<'p> Analyser<'p> {
+    pub fn new(
+        project: &'p Project,
+        program: &'p Program<'p>,
+        drivers: &'p Drivers,
+        routines: &'p [Routine],
+    ) -> Self {
+        let named = routines
+            .iter()
+            .enumerate()
+            .filter(|(_, routine)| !routine.name.is_empty());
+        Self {
+            project,
+            program,
+            drivers,
+            routines,
+            routines_by_name: named
+                .map(|(index, routine)| (routine_key(&routine.name), index))
+                .collect(),
+            to_query: program.distances(&|function| drivers.may_query(project, function)),
+            to_effect: program.distances(&|function| drivers.may_have_effect(function)),
+            completed: FxHashSet::default(),
+            summaries: FxHashMap::default(),
+            nesting: 0,
+            constants: FxHashMap::default(),
+            statements: FxHashMap::default(),
+            loaded_files: program.included_files().into_iter().collect(),
+            flow: Flow::default(),
         }
     }
-    definitions::complete(&mut analyser.flow.definitions, project, program, drivers);
-    analyser.flow
+
+    /// Evaluates every function in which a finding can form, and any that `also` accepts.
+    pub fn evaluate(&mut self, also: &dyn Fn(FunctionId) -> bool) {
+        let (project, program, drivers) = (self.project, self.program, self.drivers);
+        let has_routines = !self.routines_by_name.is_empty();
+        let to_write = program.distances(&|function| drivers.may_write(project, function));
+        let can_race = |id: FunctionId, function: &Function| {
+            let to_query = self.to_query[id.0 as usize];
+            to_query == 0
+                || usize::from(to_write[id.0 as usize]) <= MAX_CALL_DEPTH
+                || (has_routines && to_query == 1)
+                || drivers.may_race_locally(function)
+        };
+        let functions = (0..).map(FunctionId).zip(program.functions());
+        let roots: Vec<FunctionId> = functions
+            .filter(|(id, function)| can_race(*id, function) || also(*id))
+            .map(|(id, _)| id)
+            .collect();
+        self.evaluate_all(&roots);
+        for (index, routine) in self.routines.iter().enumerate() {
+            if routine.kind != RoutineKind::Script
+                || !self.loaded_files.contains(&routine.span.file)
+            {
+                self.summary(Unit::Routine(index));
+            }
+        }
+        definitions::complete(&mut self.flow.definitions, project, program, drivers);
+    }
+
+    /// Evaluates whatever may call these. Returns those for which that was still to do.
+    pub fn evaluate_callers(&mut self, mut units: Vec<Unit>) -> FxHashSet<Unit> {
+        units.retain(|unit| self.completed.insert(*unit));
+        let callers_of = |unit: &Unit| match unit {
+            Unit::Function(id) => self.program.possible_callers(*id),
+            Unit::Routine(_) => Vec::new(),
+        };
+        let mut callers: Vec<FunctionId> = units.iter().flat_map(callers_of).collect();
+        callers.sort_unstable();
+        callers.retain(|id| !self.summaries.contains_key(&Unit::Function(*id)));
+        self.evaluate_all(&callers);
+        if callers.is_empty() {
+            FxHashSet::default()
+        } else {
+            units.into_iter().collect()
+        }
+    }
+
+    /// Evaluation is serial, so that its result is the same on every run. The other threads lower
+    /// the bodies ahead of it.
+    fn evaluate_all(&mut self, functions: &[FunctionId]) {
+        let program = self.program;
+        rayon::in_place_scope(|scope| {
+            scope.spawn(|_| {
+                functions
+                    .iter()
+                    .rev()
+                    .for_each(|id| _ = (program.body(*id), program.signature(*id)))
+            });
+            for &id in functions {
+                self.summary(Unit::Function(id));
+            }
+        });
+    }
+
+    /// Whether a call of it can show its caller a query.
+    pub(super) fn uses_database(&self, id: FunctionId) -> bool {
+        usize::from(self.to_query[id.0 as usize]) <= MAX_CALL_DEPTH + 1
+    }
+
+    pub(super) fn reaches_database(&self, id: FunctionId) -> bool {
+        self.to_query[id.0 as usize] != u8::MAX
+    }
+
+    pub(super) fn has_effects(&self, id: FunctionId) -> bool {
+        usize::from(self.to_effect[id.0 as usize]) <= MAX_CALL_DEPTH
+    }
 }
 
 /// `FindDock` in SQL is `find_dock` in Rust.
@@ -114,14 +157,14 @@ pub(super) fn routine_key(name: &str) -> Name {
 }
 
 impl<'p> Analyser<'p> {
-    pub fn body(&self, unit: Unit) -> Option<&'p Body> {
+    pub(super) fn body(&self, unit: Unit) -> Option<&'p Body> {
         match unit {
             Unit::Function(id) => self.program.body(id),
             Unit::Routine(index) => Some(&self.routines[index].body),
         }
     }
 
-    pub fn span(&self, unit: Unit) -> Span {
+    pub(super) fn span(&self, unit: Unit) -> Span {
         match unit {
             Unit::Function(id) => self.program.function(id).span,
             Unit::Routine(index) => self.routines[index].span,
@@ -129,7 +172,7 @@ impl<'p> Analyser<'p> {
     }
 
     /// `None` for a recursive call, which is then treated as unresolved.
-    pub fn summary(&mut self, unit: Unit) -> Option<Rc<Summary>> {
+    pub(super) fn summary(&mut self, unit: Unit) -> Option<Rc<Summary>> {
         if let Some(known) = self.summaries.get(&unit) {
             return known.clone();
         }

@@ -263,6 +263,9 @@ impl<'p> Evaluator<'_, 'p> {
             .iter()
             .any(|id| self.is_worth_following(*id, &arguments))
         {
+            functions
+                .iter()
+                .for_each(|id| self.note_call(Unit::Function(*id), &arguments));
             let mut returned = self.call_opaque(call, Some(first));
             returned.result = returned.result.untyped().typed(Some(output));
             return returned;
@@ -290,7 +293,7 @@ impl<'p> Evaluator<'_, 'p> {
         returned
     }
 
-    fn is_worth_following(&mut self, id: FunctionId, arguments: &[Value]) -> bool {
+    fn is_worth_following(&self, id: FunctionId, arguments: &[Value]) -> bool {
         let function = self.shared.program.function(id);
         let size = function.span.size();
         let has_read = || {
@@ -298,8 +301,8 @@ impl<'p> Evaluator<'_, 'p> {
                 .iter()
                 .any(|argument| argument.dependencies().events().next().is_some())
         };
-        self.shared.uses_database[id.0 as usize]
-            || self.shared.has_effects[id.0 as usize]
+        self.shared.uses_database(id)
+            || self.shared.has_effects(id)
             || size <= SMALL_HELPER
             || self
                 .shared
@@ -309,11 +312,6 @@ impl<'p> Evaluator<'_, 'p> {
                 && (self.shared.drivers.is_telling(function)
                     || has_read()
                     || arguments.iter().any(needs_inlining)))
-            || (self.shared.is_exhaustive
-                && self
-                    .shared
-                    .summary(Unit::Function(id))
-                    .is_some_and(|summary| summary.uses_database))
     }
 
     /// Calls one of several implementations.
@@ -363,19 +361,7 @@ impl<'p> Evaluator<'_, 'p> {
     pub fn call_unit(&mut self, unit: Unit, arguments: &[Value]) -> Option<Returned> {
         let self_type = self.callee_self.take();
         let summary = self.shared.summary(unit)?;
-        if self.frame == 0 && summary.has_trace {
-            let site = CallSite {
-                caller: self.trace.unit,
-                span: self.span,
-                arguments: arguments.to_vec(),
-                guard: self.facts(),
-                held: self.held(),
-                is_in_loop: !self.loops.is_empty(),
-                is_in_open_loop: self.loops.iter().any(|each| each.over.is_none()),
-                spawned: self.spawned,
-            };
-            self.shared.flow.callers.entry(unit).or_default().push(site);
-        }
+        self.note_call(unit, arguments);
         let has_constant = arguments.iter().any(|argument| {
             argument.as_constant().is_some() || matches!(argument.shape(), Shape::Text(_))
         });
@@ -402,6 +388,30 @@ impl<'p> Evaluator<'_, 'p> {
             return self.inline(unit, arguments, summary.is_open, self_type);
         }
         Some(self.instantiate(&summary, arguments))
+    }
+
+    fn note_call(&mut self, callee: Unit, arguments: &[Value]) {
+        let matters = match callee {
+            Unit::Function(id) => {
+                self.shared.reaches_database(id) || self.shared.flow.traces.contains_key(&callee)
+            }
+            Unit::Routine(_) => true,
+        };
+        if self.frame != 0 || !matters {
+            return;
+        }
+        let site = CallSite {
+            caller: self.trace.unit,
+            span: self.span,
+            arguments: arguments.to_vec(),
+            held: self.held(),
+            is_in_loop: !self.loops.is_empty(),
+            is_in_open_loop: self.loops.iter().any(|each| each.over.is_none()),
+            spawned: self.spawned,
+        };
+        // Kept in order of position, whichever caller was evaluated first.
+        let sites = self.shared.flow.callers.entry(callee).or_default();
+        sites.insert(sites.partition_point(|known| known.span <= site.span), site);
     }
 
     fn inline(

@@ -20,7 +20,7 @@ mod unresolved;
 
 use std::collections::BTreeMap;
 
-pub use analyser::analyse;
+pub use analyser::Analyser;
 pub use holds::rebase_session;
 pub use resolve::declared_handle;
 
@@ -48,6 +48,8 @@ pub struct Flow {
     /// Each place that sends something to a database, and why it was not understood, if so.
     pub queries: BTreeMap<Span, Option<String>>,
     pub settings: Vec<(Span, Setting)>,
+    /// Some statement's syntax shows that the server is MySQL and not MariaDB.
+    pub excludes_mariadb: bool,
     pub truncated_functions: usize,
     pub skipped: Vec<Skipped>,
 }
@@ -94,7 +96,6 @@ pub struct CallSite {
     pub caller: Unit,
     pub span: Span,
     pub arguments: Vec<Value>,
-    pub guard: Facts,
     pub held: Holds,
     pub is_in_loop: bool,
     /// Inside `loop` or `while`.

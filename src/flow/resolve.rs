@@ -1,6 +1,5 @@
 //! From declared types to the functions that a call can mean. When unsure, to none.
 
-use super::Unit;
 use super::evaluator::Evaluator;
 use crate::drivers::Drivers;
 use crate::ir::{FunctionId, Path, Target, Type, TypeId, TypeKind};
@@ -285,11 +284,10 @@ impl<'p> Evaluator<'_, 'p> {
     /// Of several implementations, those that use a database.
     fn narrowed(&self, mut functions: Vec<FunctionId>) -> Vec<FunctionId> {
         if functions.len() > 1 {
-            for matters in [self.shared.uses_database, self.shared.has_effects] {
-                if functions.iter().any(|id| matters[id.0 as usize]) {
-                    functions.retain(|id| matters[id.0 as usize]);
-                    break;
-                }
+            if functions.iter().any(|id| self.shared.uses_database(*id)) {
+                functions.retain(|id| self.shared.uses_database(*id));
+            } else if functions.iter().any(|id| self.shared.has_effects(*id)) {
+                functions.retain(|id| self.shared.has_effects(*id));
             }
         }
         if functions.len() > MAX_IMPLEMENTATIONS {
@@ -335,12 +333,15 @@ impl<'p> Evaluator<'_, 'p> {
 
     /// Remembers the helpers that may look at this function's errors.
     pub fn note_helpers(&mut self, functions: &[FunctionId]) {
-        let unit: Unit = self.trace.unit;
-        for id in functions.iter().filter(|id| {
-            !self.shared.uses_database[id.0 as usize]
-                || !self.shared.program.function(**id).is_async
-        }) {
-            self.shared.flow.helpers.entry(unit).or_default().push(*id);
+        for id in functions {
+            if !self.shared.reaches_database(*id) || !self.shared.program.function(*id).is_async {
+                self.shared
+                    .flow
+                    .helpers
+                    .entry(self.trace.unit)
+                    .or_default()
+                    .push(*id);
+            }
         }
     }
 }

@@ -80,7 +80,7 @@ impl Evaluator<'_, '_> {
                 None,
             );
             self.note_unknown_sql(&event);
-            return request.fetch.result(self.record(event));
+            return request.fetch.result(self.record(event), false);
         };
         let mut operands = request.bindings.clone();
         let source = render(text, &mut operands);
@@ -109,10 +109,13 @@ impl Evaluator<'_, '_> {
                 Some(Statement::Definition) => is_definition = true,
                 Some(Statement::Other) => {}
                 _ => {
+                    let tracks_failure = event
+                        .sent()
+                        .is_some_and(|sent| sent.writes || sent.advisory.is_some());
                     let id = self.record(event);
                     result = self
                         .follow_routine_calls(id, request)
-                        .unwrap_or_else(|| request.fetch.result(id));
+                        .unwrap_or_else(|| request.fetch.result(id, tracks_failure));
                 }
             }
         }
@@ -145,6 +148,10 @@ impl Evaluator<'_, '_> {
             )))
         };
         let statements: Statements = sql::parse(source, hint).into_iter().map(sent).collect();
+        self.shared.flow.excludes_mariadb |= statements
+            .iter()
+            .flatten()
+            .any(|sent| sent.excludes_mariadb);
         self.shared
             .statements
             .insert(source.to_owned(), statements.clone());
@@ -208,7 +215,12 @@ impl Evaluator<'_, '_> {
         };
         let returned =
             self.call_routine(index, args.iter().map(value).collect(), request.handle)?;
-        Some(request.fetch.result(id).map_rows(&mut |_| returned.clone()))
+        Some(
+            request
+                .fetch
+                .result(id, false)
+                .map_rows(&mut |_| returned.clone()),
+        )
     }
 
     /// A statement of a script or routine, whose value is `(row, found)`.

@@ -9,15 +9,21 @@ use crate::source::Span;
 use crate::sql::Statement;
 
 /// The most events that a summary keeps. The nearest are kept.
-const MAX_EVENTS: usize = 32;
-/// How many calls up an event is carried, unless it is held or its value is returned.
-const MAX_CALL_DEPTH: usize = 5;
+const MAX_EVENTS: usize = 24;
+/// How many calls up a statement is carried. What is returned or held is carried one further.
+pub(super) const MAX_CALL_DEPTH: usize = 3;
 /// The most conditions that an event takes along to a caller.
-const MAX_GUARD: usize = 12;
+const MAX_GUARD: usize = 8;
+
+/// An event, with only the values and conditions that a caller can use.
+struct Carried {
+    id: EventId,
+    operands: Vec<(crate::sql::Placeholder, Value)>,
+    guard: Facts,
+}
 
 pub(super) struct Summary {
-    /// Each with the conditions that a caller needs.
-    events: Vec<(EventId, Facts)>,
+    events: Vec<Carried>,
     result: Value,
     changed_arguments: Vec<(usize, Value)>,
     /// What holds, and what is held, once it has returned.
@@ -25,14 +31,22 @@ pub(super) struct Summary {
     held: Holds,
     pub is_open: bool,
     pub has_trace: bool,
-    pub uses_database: bool,
 }
 
 impl Evaluator<'_, '_> {
     pub fn finish(mut self, result: Value, changed_arguments: Vec<(usize, Value)>) -> Summary {
         let (proved, held) = (self.facts(), self.held());
         let flow = &self.shared.flow;
-        let mut needed: Vec<EventId> = held.iter().map(|hold| hold.event).collect();
+        let is_lasting = |id: &EventId| {
+            flow[*id]
+                .sent()
+                .is_none_or(|sent| !sent.writes && !sent.is_plain_read)
+        };
+        let mut needed: Vec<EventId> = held
+            .iter()
+            .map(|hold| hold.event)
+            .filter(is_lasting)
+            .collect();
         for value in
             std::iter::once(&result).chain(changed_arguments.iter().map(|(_, value)| value))
         {
@@ -69,29 +83,44 @@ impl Evaluator<'_, '_> {
             }
         }
         kept.sort_unstable();
-        let recent = |guard: &Facts| {
-            guard
+        let mut forget = Substitution::forgetting_all_but(&kept);
+        let mut carried = |id: &EventId| {
+            let event = &flow[*id];
+            let operands = event
+                .operands
                 .iter()
-                .skip(guard.iter().len().saturating_sub(MAX_GUARD))
-                .cloned()
-                .collect()
+                .map(|(key, value)| (*key, forget.value(value)))
+                .collect();
+            // Only a write can be paired by its conditions. Anything else needs those that can rule it out.
+            let is_write = event.sent().is_some_and(|sent| sent.writes);
+            let guard = event.guard.retained(|fact| {
+                if fact.is_observed() {
+                    is_write && fact.events().any(|id| kept.contains(&id))
+                } else {
+                    fact.is_certain
+                }
+            });
+            Carried {
+                id: *id,
+                operands,
+                guard: guard
+                    .iter()
+                    .skip(guard.iter().len().saturating_sub(MAX_GUARD))
+                    .cloned()
+                    .collect(),
+            }
         };
         let summary = Summary {
-            events: kept
-                .into_iter()
-                .map(|id| (id, recent(&flow[id].guard)))
+            events: kept.iter().map(&mut carried).collect(),
+            result: forget.value(&result),
+            changed_arguments: changed_arguments
+                .iter()
+                .map(|(index, value)| (*index, forget.value(value)))
                 .collect(),
-            result: result.clone(),
-            changed_arguments,
-            proved,
+            proved: forget.facts(&proved).unwrap_or_default(),
             held,
             is_open: self.is_open,
             has_trace: !self.trace.events.is_empty(),
-            uses_database: self
-                .trace
-                .events
-                .iter()
-                .any(|id| flow[*id].session.is_some()),
         };
         let flow = &mut self.shared.flow;
         flow.truncated_functions += usize::from(self.steps > MAX_STEPS);
@@ -114,12 +143,17 @@ impl Evaluator<'_, '_> {
         if !summary.events.is_empty() {
             let (trail, step) = self.position(None);
             let mut loops = Vec::new();
-            for (id, guard) in &summary.events {
-                if let Some(guard) = substitution.facts(guard) {
-                    let event =
-                        self.restate(*id, &guard, (&trail, step), &mut substitution, &mut loops);
-                    substitution.rename(*id, event.id);
-                    self.note_forwarded_sql(*id, &event);
+            for carried in &summary.events {
+                if let Some(guard) = substitution.facts(&carried.guard) {
+                    let event = self.restate(
+                        carried,
+                        &guard,
+                        (&trail, step),
+                        &mut substitution,
+                        &mut loops,
+                    );
+                    substitution.rename(carried.id, event.id);
+                    self.note_forwarded_sql(carried.id, &event);
                     self.push_event(event);
                 }
             }
@@ -148,13 +182,13 @@ impl Evaluator<'_, '_> {
 
     fn restate(
         &mut self,
-        id: EventId,
+        carried: &Carried,
         guard: &Facts,
         (trail, step): (&[Span], u32),
         substitution: &mut Substitution,
         loops: &mut Vec<(Span, Rc<Loop>)>,
     ) -> Event {
-        let old = &self.shared.flow[id];
+        let old = &self.shared.flow[carried.id];
         let held = self.restate_holds(&old.held, substitution);
         let session = old.session.as_ref().map(|session| {
             let mut old = session.clone();
@@ -182,7 +216,7 @@ impl Evaluator<'_, '_> {
             action: old.action.clone(),
             session,
             fetch: old.fetch,
-            operands: old
+            operands: carried
                 .operands
                 .iter()
                 .map(|(key, value)| (*key, substitution.value(value)))
@@ -265,15 +299,24 @@ fn own_checks<'f>(flow: &'f super::Flow, write: &'f Event) -> impl Iterator<Item
 /// Lower is kept first; `None` is of no use to a caller.
 fn rank(event: &Event, is_needed: bool) -> Option<usize> {
     let depth = event.trail.len();
-    if is_needed && depth <= MAX_CALL_DEPTH + 1 {
+    let is_handle = event.query().is_none() && !matches!(event.action, Action::UnknownSql);
+    if is_needed && depth <= MAX_CALL_DEPTH + if is_handle { 3 } else { 1 } {
         return Some(if depth <= 2 { 0 } else { depth });
     }
     let reach = match &event.action {
         _ if event.is_detached && !matches!(event.action, Action::Effect(_)) => 0,
-        Action::Sql(sent) if sent.writes || sent.is_explicit_lock() => MAX_CALL_DEPTH - 1,
-        Action::Sql(sent) if matches!(sent.statement, Statement::Query(_)) => 2,
+        Action::Sql(sent) if sent.writes || sent.is_explicit_lock() => MAX_CALL_DEPTH,
+        // A read that returns nothing to its caller matters only as part of the caller's transaction.
+        Action::Sql(sent) if matches!(sent.statement, Statement::Query(_)) => {
+            1 + usize::from(
+                event
+                    .session
+                    .as_ref()
+                    .is_some_and(|session| !session.is_autocommit()),
+            )
+        }
         Action::Sql(sent) if sent.ends_transaction() => 1,
-        Action::Effect(_) | Action::Serve | Action::Permit => MAX_CALL_DEPTH,
+        Action::Effect(_) | Action::Serve | Action::Permit => MAX_CALL_DEPTH + 1,
         Action::UnknownSql => 3,
         Action::LastInsertId | Action::Store => 1,
         _ => 0,

@@ -72,9 +72,9 @@ impl Evaluator<'_, '_> {
         });
         if is_random || all.data().next().is_none() {
             let root = if is_random {
-                Root::Fresh(call.span)
+                Root::Fresh(call.span.into())
             } else {
-                Root::Opaque(call.span)
+                Root::Opaque(call.span.into())
             };
             all.extend(&Dependencies::on(root.into()), Change::Carried);
         }
@@ -170,7 +170,9 @@ impl Evaluator<'_, '_> {
             self.trace
                 .events
                 .get(before)
-                .map_or_else(Value::unknown, |id| crate::model::Fetch::Any.result(*id)),
+                .map_or_else(Value::unknown, |id| {
+                    crate::model::Fetch::Any.result(*id, true)
+                }),
         )
     }
 

@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use super::Reach;
 use crate::drivers::{Drivers, Recognised, engine_named};
 use crate::engine::{Engine, Isolation, Level};
-use crate::flow::{CallSite, Flow, Trace, Unit};
+use crate::flow::{Analyser, CallSite, Flow, Trace, Unit};
 use crate::ir::Body;
 use crate::model::Event;
 use crate::project::Project;
@@ -24,22 +24,24 @@ pub struct World<'a> {
     pub routines: &'a [Routine],
     pub flow: &'a Flow,
     pub catalog: &'a Catalog,
-    /// Some statement's syntax shows that the server is MySQL and not MariaDB.
-    has_mysql_only_syntax: bool,
+
+    /// The functions whose callers were asked for since this was last taken.
+    pub asked: RefCell<Vec<Unit>>,
     pub(super) transitions: std::cell::OnceCell<super::transitions::Transitions>,
     pub(super) reaches: RefCell<FxHashMap<(Unit, bool), Option<Reach>>>,
     pub(super) recognised: RefCell<FxHashMap<(Unit, Name), Recognised>>,
 }
 
 impl<'a> World<'a> {
-    pub fn new(
-        project: &'a Project,
-        program: &'a Program<'a>,
-        drivers: &'a Drivers,
-        routines: &'a [Routine],
-        flow: &'a Flow,
-        catalog: &'a Catalog,
-    ) -> Self {
+    pub fn new(analyser: &'a Analyser<'a>, catalog: &'a Catalog) -> Self {
+        let Analyser {
+            project,
+            program,
+            drivers,
+            routines,
+            ref flow,
+            ..
+        } = *analyser;
         Self {
             project,
             program,
@@ -47,11 +49,8 @@ impl<'a> World<'a> {
             routines,
             flow,
             catalog,
-            has_mysql_only_syntax: flow
-                .events
-                .iter()
-                .filter_map(Event::sent)
-                .any(|sent| sent.excludes_mariadb),
+
+            asked: RefCell::default(),
             transitions: Default::default(),
             reaches: RefCell::default(),
             recognised: RefCell::default(),
@@ -116,6 +115,7 @@ impl<'a> World<'a> {
     }
 
     pub fn callers(&self, unit: Unit) -> &'a [CallSite] {
+        self.asked.borrow_mut().push(unit);
         self.flow.callers.get(&unit).map_or(&[], Vec::as_slice)
     }
 
@@ -123,6 +123,11 @@ impl<'a> World<'a> {
     pub fn is_entry(&self, unit: Unit) -> bool {
         self.callers(unit).iter().all(|call| call.caller == unit)
             || matches!(unit, Unit::Function(id) if !self.program.function(id).has_self && self.program.is_mentioned_as_value(id))
+    }
+
+    /// Forgets what was worked out from callers, so that it is asked for again.
+    pub fn forget_callers(&self) {
+        self.reaches.borrow_mut().clear();
     }
 
     pub fn name(&self, unit: Unit) -> String {
@@ -224,7 +229,7 @@ impl<'a> World<'a> {
                         .is_some_and(|database| database.excludes_mariadb)
                 };
                 self.engine(event) == Some(Engine::Mysql)
-                    && (self.has_mysql_only_syntax || by_schema())
+                    && (self.flow.excludes_mariadb || by_schema())
             }
         }
     }

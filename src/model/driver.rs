@@ -222,13 +222,17 @@ impl dyn Context + '_ {
 }
 
 impl Fetch {
-    /// The `Result` of a statement.
-    pub fn result(self, event: EventId) -> Value {
+    /// The `Result` of a statement. No rule asks whether a plain read failed.
+    pub fn result(self, event: EventId, tracks_failure: bool) -> Value {
         let (row, count) = (
             Value::from(Root::Row(event)),
             Value::from(Root::Count(event)),
         );
-        let error = Value::from(Root::Error(event));
+        let error = if tracks_failure {
+            Root::Error(event).into()
+        } else {
+            Value::unknown()
+        };
         let mut failed = Condition::claim(error.clone(), Test::Is(Tag::Err))
             .if_true
             .unwrap_or_default();

@@ -8,7 +8,9 @@ use rustc_hash::FxBuildHasher;
 use super::{Case, EventId, Root, Shape, Tag, Value};
 
 /// The most facts that one path keeps.
-const MAX_FACTS: usize = 28;
+const MAX_FACTS: usize = 20;
+/// A test of something made from more inputs than this says nothing about any of them.
+const MAX_INPUTS: usize = 4;
 
 #[derive(Clone, Debug, Hash)]
 pub enum Test {
@@ -90,6 +92,11 @@ impl Fact {
             },
             _ => None,
         }
+    }
+
+    /// Whether it concerns an event, and not only parameters.
+    pub fn is_observed(&self) -> bool {
+        self.claim.is_observed
     }
 
     fn weakened(&self) -> Self {
@@ -212,7 +219,8 @@ impl Facts {
         let is_opposed = |fact: &Fact, by: &Self| by.iter().any(|other| other.is_opposite(fact));
         self.iter().filter(move |fact| {
             if !is_opposed(fact, others) {
-                return fact.failure().is_none();
+                return fact.failure().is_none()
+                    && (fact.claim.is_observed || matches!(fact.test(), Test::LessThan(_)));
             }
             // "No row, or a row that passes a test" keeps the "no row", which is enough to get here.
             let is_further_test = |other: &&Fact| {
@@ -247,21 +255,37 @@ impl Condition {
 
     /// A test that cannot be decided. It is remembered only if a caller or an event bears on it.
     pub fn claim(subject: Value, test: Test) -> Self {
-        let hash = FxBuildHasher.hash_one((&subject, &test));
         let other = match &test {
             Test::Is(_) => None,
             Test::Equals(other) | Test::LessThan(other) => Some(other),
         };
-        let roots = || {
-            std::iter::once(&subject)
-                .chain(other)
-                .flat_map(|v| v.dependencies().iter())
-                .map(|d| d.origin.root)
+        let (mut inputs, mut is_observed, mut is_argument) = (0, false, false);
+        for one in std::iter::once(&subject)
+            .chain(other)
+            .flat_map(|value| value.dependencies().data())
+        {
+            inputs += 1;
+            is_observed |= matches!(
+                one.origin.root,
+                Root::Row(_) | Root::Count(_) | Root::Error(_)
+            );
+            is_argument |= matches!(one.origin.root, Root::Parameter(_))
+                && one.change == super::Change::Carried;
+        }
+        let is_comparison = matches!(test, Test::LessThan(_));
+        let most = if is_comparison {
+            3 * MAX_INPUTS
+        } else if is_observed {
+            MAX_INPUTS
+        } else {
+            2
         };
-        if !roots().any(Root::is_symbolic) {
+        if inputs > most
+            || !(is_observed || is_argument || (is_comparison && subject.is_symbolic()))
+        {
             return Self::unknown();
         }
-        let is_observed = roots().any(|root| root.event().is_some());
+        let hash = FxBuildHasher.hash_one((&subject, &test));
         let claim = Rc::new(Claim {
             subject,
             test,

@@ -1,11 +1,16 @@
 //! Where a value comes from, and how it was changed on the way.
 
+use std::cell::RefCell;
+use std::hash::BuildHasher;
+
+use rustc_hash::{FxBuildHasher, FxHashMap};
+
 use super::EventId;
 use crate::ir::ConstId;
 use crate::source::{Name, Span};
 
 /// The most dependencies that one value keeps.
-const MAX_DEPENDENCIES: usize = 24;
+const MAX_DEPENDENCIES: usize = 16;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Root {
@@ -19,17 +24,46 @@ pub enum Root {
     /// What was seen outside the database: shared memory, a file's existence, a response.
     Observed(EventId),
     /// Randomness drawn at this place, which no other request shares.
-    Fresh(Span),
+    Fresh(Place),
     Clock,
     /// The result of an unresolved call that had no known input.
-    Opaque(Span),
+    Opaque(Place),
+}
+
+/// Tells apart the values that come from different places in the code.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Place(u32);
+
+type Fields = [Option<Name>; 4];
+
+/// Each sequence of fields once, so that an origin is three words long. Values never leave their thread.
+struct FieldPaths {
+    paths: Vec<Fields>,
+    longer: FxHashMap<(u32, Name), u32>,
+}
+
+thread_local! {
+    static FIELD_PATHS: RefCell<FieldPaths> = RefCell::new(FieldPaths { paths: vec![[None; 4]], longer: FxHashMap::default() });
+}
+
+impl From<Span> for Place {
+    fn from(span: Span) -> Self {
+        Self(FxBuildHasher.hash_one(span) as u32)
+    }
+}
+
+impl From<EventId> for Place {
+    fn from(event: EventId) -> Self {
+        Self(event.0)
+    }
 }
 
 /// A root, and the fields taken from it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Origin {
     pub root: Root,
-    fields: [Option<Name>; 4],
+    /// An index into `FIELD_PATHS`; 0 for no field.
+    path: u32,
 }
 
 /// How a value follows from an origin, from the weakest claim to the strongest.
@@ -87,33 +121,42 @@ impl Root {
 
 impl From<Root> for Origin {
     fn from(root: Root) -> Self {
-        Self {
-            root,
-            fields: [None; 4],
-        }
+        Self { root, path: 0 }
     }
 }
 
 impl Origin {
     pub fn fields(&self) -> impl Iterator<Item = Name> + use<> {
-        self.fields.into_iter().flatten()
+        FIELD_PATHS
+            .with_borrow(|all| all.paths[self.path as usize])
+            .into_iter()
+            .flatten()
     }
 
     pub fn first_field(&self) -> Option<Name> {
-        self.fields[0]
+        (self.path != 0).then(|| self.fields().next()).flatten()
     }
 
     /// Fields past the fourth are dropped.
-    pub fn field(mut self, name: Name) -> Self {
-        if let Some(free) = self.fields.iter_mut().find(|field| field.is_none()) {
-            *free = Some(name);
-        }
-        self
+    pub fn field(self, name: Name) -> Self {
+        let path = FIELD_PATHS.with_borrow_mut(|FieldPaths { paths, longer }| {
+            *longer.entry((self.path, name)).or_insert_with(|| {
+                let mut fields = paths[self.path as usize];
+                let Some(free) = fields.iter_mut().find(|field| field.is_none()) else {
+                    return self.path;
+                };
+                *free = Some(name);
+                paths.push(fields);
+                paths.len() as u32 - 1
+            })
+        });
+        Self { path, ..self }
     }
 
     /// Whether one is the other, or a part of it.
     pub fn overlaps(&self, other: &Self) -> bool {
-        self.root == other.root && self.fields().zip(other.fields()).all(|(a, b)| a == b)
+        self.root == other.root
+            && (self.path == other.path || self.fields().zip(other.fields()).all(|(a, b)| a == b))
     }
 }
 
@@ -172,9 +215,17 @@ impl Dependencies {
 
     pub fn extend_through(&mut self, others: &Self, change: Change, is_greatest: bool) {
         for other in &others.0 {
+            let change = other.change.then(change);
+            // Below data, which column it was no longer matters, and a choice by an argument says nothing.
+            let origin = match other.origin.root {
+                _ if change >= Change::Carried => other.origin,
+                root @ (Root::Row(_) | Root::Count(_) | Root::Fresh(_)) => root.into(),
+                Root::Parameter(_) if change == Change::Vague => other.origin,
+                _ => continue,
+            };
             self.add(Dependency {
-                origin: other.origin,
-                change: other.change.then(change),
+                origin,
+                change,
                 is_greatest: other.is_greatest || is_greatest,
             });
         }

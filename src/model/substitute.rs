@@ -8,7 +8,8 @@ use super::{
 };
 
 pub struct Substitution<'a> {
-    arguments: &'a [Value],
+    /// `None` leaves the parameters as they are, and forgets the events that are not renamed.
+    arguments: Option<&'a [Value]>,
     /// The caller's copies of the callee's events. Any other event keeps its id.
     events: Vec<(EventId, EventId)>,
     values: FxHashMap<usize, Value>,
@@ -18,10 +19,27 @@ pub struct Substitution<'a> {
 impl<'a> Substitution<'a> {
     pub fn new(arguments: &'a [Value]) -> Self {
         Self {
-            arguments,
+            arguments: Some(arguments),
             events: Vec::new(),
             values: FxHashMap::default(),
             claims: FxHashMap::default(),
+        }
+    }
+
+    /// Keeps only these events. What came from any other keeps its identity, and nothing else.
+    pub fn forgetting_all_but(kept: &[EventId]) -> Self {
+        Self {
+            arguments: None,
+            events: kept.iter().map(|id| (*id, *id)).collect(),
+            ..Self::new(&[])
+        }
+    }
+
+    fn root(&self, root: Root) -> Root {
+        let Some(id) = root.event() else { return root };
+        match self.renamed(id) {
+            None if self.arguments.is_none() => Root::Opaque(id.into()),
+            renamed => root.with_event(renamed.unwrap_or(id)),
         }
     }
 
@@ -90,9 +108,8 @@ impl<'a> Substitution<'a> {
     }
 
     fn origin(&self, mut origin: Origin) -> Value {
-        if let Root::Parameter(index) = origin.root {
-            let argument = self
-                .arguments
+        if let (Root::Parameter(index), Some(arguments)) = (origin.root, self.arguments) {
+            let argument = arguments
                 .get(index as usize)
                 .cloned()
                 .unwrap_or_else(Value::unknown);
@@ -100,9 +117,7 @@ impl<'a> Substitution<'a> {
                 .fields()
                 .fold(argument, |value, name| value.field(name));
         }
-        if let Some(id) = origin.root.event() {
-            origin.root = origin.root.with_event(self.event(id));
-        }
+        origin.root = self.root(origin.root);
         Value::new(Shape::Exact(origin))
     }
 
@@ -162,8 +177,8 @@ impl<'a> Substitution<'a> {
 
     fn mixed(&mut self, old: &Dependencies) -> Value {
         let mut all = Dependencies::default();
-        for one in old.iter() {
-            if let Root::Parameter(_) = one.origin.root {
+        for mut one in old.iter().copied() {
+            if matches!(one.origin.root, Root::Parameter(_)) && self.arguments.is_some() {
                 let actual = self.origin(one.origin);
                 all.extend_through(
                     actual.dependencies(),
@@ -171,11 +186,10 @@ impl<'a> Substitution<'a> {
                     one.is_greatest,
                 );
             } else {
-                let mut one = *one;
-                if let Some(id) = one.origin.root.event() {
-                    one.origin.root = one.origin.root.with_event(self.event(id));
+                one.origin.root = self.root(one.origin.root);
+                if one.is_data() || !matches!(one.origin.root, Root::Opaque(_)) {
+                    all.add(one);
                 }
-                all.add(one);
             }
         }
         Value::mixed(all)

@@ -15,7 +15,7 @@ use crate::ir::{ExprId, Literal, Operator, Path, Type, TypeKind};
 use crate::source::Name;
 
 /// A value with more nodes than this keeps only its dependencies.
-const MAX_WEIGHT: u32 = 1500;
+const MAX_WEIGHT: u32 = 600;
 
 /// The pseudo-field that holds a collection's length.
 pub static LENGTH: LazyLock<Name> = LazyLock::new(|| Name::from("#length"));
@@ -627,7 +627,7 @@ fn narrow(all: &Dependencies, name: Name) -> Dependencies {
         .map(
             |one| match (one.origin.root, one.origin.first_field(), one.change) {
                 (Root::Count(_), ..) | (_, _, Change::Chosen) => *one,
-                (Root::Row(_), None, Change::Combined) => Dependency {
+                (Root::Row(_), None, Change::Combined | Change::Vague) => Dependency {
                     origin: one.origin.field(name),
                     change: Change::Carried,
                     ..*one

@@ -31,11 +31,10 @@ fn check<'a>(world: &World<'a>, trace: &'a Trace, fill: &'a Event) -> Option<Dra
         event.id > miss.id
             && (event.query().is_some() || matches!(event.action, Action::Effect(Effect::Http)))
     };
-    let load = value
-        .dependencies()
-        .events()
-        .map(|id| &world.flow[id])
-        .find(is_load)?;
+    let is_source = |event: &&Event| {
+        event.query().is_none() || value.dependencies().events().any(|id| id == event.id)
+    };
+    let load = world.before(trace, fill).filter(is_load).find(is_source)?;
     if world
         .held(load)
         .any(|held| matches!(held.action, Action::Lock { is_exclusive: true }))

@@ -37,7 +37,7 @@ mod whole_row_save;
 mod write_skew;
 
 pub use explain::explain;
-pub use run::run;
+pub use run::{run, suspects};
 
 use crate::flow::Trace;
 use crate::judge::{Access, Flaw, Pair, World};

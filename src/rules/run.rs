@@ -5,7 +5,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::draft::{Draft, Race};
 use super::{ALL, Check, exposure};
 use crate::finding::{Finding, Label, Severity};
-use crate::flow::Trace;
+use crate::flow::{Trace, Unit};
 use crate::judge::{Access, Pair, Reach, Verdict, World, judge, pairs};
 use crate::model::Event;
 use crate::source::Span;
@@ -23,51 +23,76 @@ pub enum Outcome<'a> {
     Reported(Box<Ranked<'a>>),
 }
 
-pub fn run(world: &World, selected: &[&str]) -> Vec<Finding> {
-    let mut drafts: Vec<Ranked> = Vec::new();
-    let checks: Vec<(usize, &Check)> = (ALL.iter().enumerate())
-        .filter(|(_, rule)| rule.on_by_default || selected.contains(&rule.name))
+/// The enabled checks, each with its rule's rank.
+fn checks(selected: &[&str]) -> Vec<(usize, &'static Check)> {
+    let enabled = ALL
+        .iter()
+        .enumerate()
+        .filter(|(_, rule)| rule.on_by_default || selected.contains(&rule.name));
+    enabled
         .flat_map(|(rank, rule)| rule.checks.iter().map(move |check| (rank, check)))
-        .collect();
-    for trace in world.flow.traces.values() {
-        for event in world.events(trace) {
-            for (rank, check) in &checks {
-                match check {
-                    Check::Statement(check) if event.trail.len() == 1 => {
-                        drafts.extend(
-                            Access::writing(world, event)
-                                .and_then(|write| check(world, trace, &write))
-                                .map(|draft| (*rank, draft)),
-                        );
-                    }
-                    Check::Event(check) if !world.is_migration(trace.unit) => {
-                        drafts.extend(check(world, trace, event).map(|draft| (*rank, draft)));
-                    }
-                    _ => {}
+        .collect()
+}
+
+fn drafts_in<'a>(
+    world: &World<'a>,
+    trace: &'a Trace,
+    checks: &[(usize, &Check)],
+) -> Vec<Ranked<'a>> {
+    let mut drafts = Vec::new();
+    for event in world.events(trace) {
+        let write = (event.trail.len() == 1)
+            .then(|| Access::writing(world, event))
+            .flatten();
+        for (rank, check) in checks {
+            let draft = match (check, &write) {
+                (Check::Statement(check), Some(write)) => check(world, trace, write),
+                (Check::Event(check), _) if !world.is_migration(trace.unit) => {
+                    check(world, trace, event)
                 }
-            }
-            drafts.extend(
-                outcomes(world, trace, event).into_iter().filter_map(
-                    |(_, outcome)| match outcome {
-                        Outcome::Reported(ranked) => Some(*ranked),
-                        _ => None,
-                    },
-                ),
-            );
+                _ => None,
+            };
+            drafts.extend(draft.map(|draft| (*rank, draft)));
         }
+        drafts.extend(
+            outcomes(world, trace, event)
+                .into_iter()
+                .filter_map(|(_, outcome)| match outcome {
+                    Outcome::Reported(ranked) => Some(*ranked),
+                    _ => None,
+                }),
+        );
     }
+    drafts
+        .into_iter()
+        .filter_map(|(rank, draft)| Some((rank, by_reach(world, draft)?)))
+        .collect()
+}
+
+/// Those of `units` that may hold a finding, each with the functions whose callers decide that.
+pub fn suspects(world: &World, units: &[Unit], selected: &[&str]) -> Vec<(Unit, Vec<Unit>)> {
+    let checks = checks(selected);
+    let suspect = |unit: &Unit| {
+        world.forget_callers();
+        let has_drafts = !drafts_in(world, &world.flow.traces[unit], &checks).is_empty();
+        let asked = world.asked.take();
+        (has_drafts || !asked.is_empty()).then_some((*unit, asked))
+    };
+    units.iter().filter_map(suspect).collect()
+}
+
+pub fn run(world: &World, suspects: &[Unit], selected: &[&str]) -> Vec<Finding> {
+    let checks = checks(selected);
+    let mut drafts: Vec<Ranked> = suspects
+        .iter()
+        .flat_map(|unit| drafts_in(world, &world.flow.traces[unit], &checks))
+        .collect();
     for (rank, check) in &checks {
         if let Check::Project(check) = check {
             drafts.extend(check(world).into_iter().map(|draft| (*rank, draft)));
         }
     }
-    let drafts = one_per_cause(
-        world,
-        drafts
-            .into_iter()
-            .filter_map(|(rank, draft)| Some((rank, by_reach(world, draft)?)))
-            .collect(),
-    );
+    let drafts = one_per_cause(world, drafts);
     let chosen = drafts
         .into_iter()
         .filter(|(rank, _)| selected.contains(&ALL[*rank].name));

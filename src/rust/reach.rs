@@ -1,6 +1,8 @@
 //! Finds the functions that may call a given set, from the names that bodies mention. Parses no
 //! body, and knows nothing of why a function matters.
 
+use std::collections::VecDeque;
+
 use rustc_hash::FxHashSet;
 
 use super::callers::{Caller, Callers, Key, Node, Word, is_common};
@@ -11,17 +13,50 @@ use crate::ir::FunctionId;
 use crate::source::{FileId, Name};
 
 impl<'p> Program<'p> {
-    /// For each function, whether it is a seed or may call one, directly or not, judged from names
-    /// alone with no parsing. Errs toward `true`, but as little as it can.
-    pub fn reaching(&self, is_seed: &(dyn Fn(&Function) -> bool + Sync)) -> Vec<bool> {
-        let callers = self.callers();
-        let mut reached: Vec<bool> = self.functions().iter().map(is_seed).collect();
+    /// For each function, how many calls away a seed may be: 0 for a seed, and `u8::MAX` if none
+    /// is reached. Judged from names alone with no parsing, so it errs toward nearer.
+    pub fn distances(&self, is_seed: &(dyn Fn(&Function) -> bool + Sync)) -> Vec<u8> {
+        let mut distances: Vec<u8> = self
+            .functions()
+            .iter()
+            .map(|function| if is_seed(function) { 0 } else { u8::MAX })
+            .collect();
         let seeds = (0..)
             .map(FunctionId)
-            .zip(&reached)
-            .filter(|(_, is_seed)| **is_seed);
-        let mut pending: Vec<Node> = seeds.map(|(id, _)| Node::Function(id)).collect();
+            .zip(&distances)
+            .filter(|(_, distance)| **distance == 0);
+        let mut pending: VecDeque<FunctionId> = seeds.map(|(id, _)| id).collect();
         let mut visited = FxHashSet::default();
+        while let Some(callee) = pending.pop_front() {
+            let further = distances[callee.0 as usize].min(u8::MAX - 2) + 1;
+            self.visit_callers(callee, &mut visited, |id| {
+                if distances[id.0 as usize] == u8::MAX {
+                    distances[id.0 as usize] = further;
+                    pending.push_back(id);
+                }
+            });
+        }
+        distances
+    }
+
+    /// The functions that may call this one directly.
+    pub fn possible_callers(&self, callee: FunctionId) -> Vec<FunctionId> {
+        let mut all = Vec::new();
+        self.visit_callers(callee, &mut FxHashSet::default(), |id| all.push(id));
+        all.sort_unstable();
+        all.dedup();
+        all
+    }
+
+    /// Through constants and macros too. Mentions in `visited` are passed over.
+    fn visit_callers(
+        &self,
+        callee: FunctionId,
+        visited: &mut FxHashSet<(Key, Option<Option<usize>>, bool)>,
+        mut visit: impl FnMut(FunctionId),
+    ) {
+        let callers = self.callers();
+        let mut pending = vec![Node::Function(callee)];
         while let Some(node) = pending.pop() {
             let (keys, home, is_async) = match node {
                 Node::Item(name) => (vec![Key::Item(name)], None, false),
@@ -45,14 +80,12 @@ impl<'p> Program<'p> {
                 };
                 for caller in mentions.iter().filter(fits) {
                     match caller.node {
-                        Node::Function(id)
-                            if std::mem::replace(&mut reached[id.0 as usize], true) => {}
+                        Node::Function(id) => visit(id),
                         node => pending.push(node),
                     }
                 }
             }
         }
-        reached
     }
 
     /// Whether some body names the function without calling it, as a router does with a handler.

@@ -31,7 +31,7 @@ pub const RANDOM_WORDS: &[&str] = &[
 impl Driver for Scalars {
     fn call(&self, _cx: &mut dyn Context, call: &Call) -> Option<Value> {
         if RANDOM_WORDS.contains(&call.name) || (call.qualifier(), call.name) == ("Ulid", "new") {
-            return Some(Root::Fresh(call.span).into());
+            return Some(Root::Fresh(call.span.into()).into());
         }
         match call.receiver() {
             Some(receiver) => method(receiver, call),

@@ -1,7 +1,11 @@
 use super::*;
 
 fn reached(program: &Program) -> String {
-    let reached = program.reaching(&|function| function.marks & QUERY != 0);
+    let reached = program
+        .distances(&|function| function.marks & QUERY != 0)
+        .into_iter()
+        .map(|distance| distance != u8::MAX)
+        .collect::<Vec<_>>();
     names(program, ids(program).filter(|id| reached[id.0 as usize]))
 }
 
