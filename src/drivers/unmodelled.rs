@@ -124,8 +124,8 @@ fn sql_text(cx: &mut dyn Context, call: &Call) -> Option<Value> {
     }
 }
 
-/// Whether a free function that is not followed is named for something other than a conversion.
-pub fn computes(call: &Call) -> bool {
+/// Whether a call that is not followed is named for a conversion, or for getting at a part.
+pub fn converts(call: &Call) -> bool {
     const CONVERSIONS: &[&str] = &[
         "to",
         "from",
@@ -145,12 +145,16 @@ pub fn computes(call: &Call) -> bool {
         "convert",
         "wrap",
         "take",
-        "replace",
         "opt",
         "get",
         "map",
+        "or",
+        "timezone",
+        "new",
     ];
-    matches!(call.callee, Callee::Function(_))
-        && !call.qualifier().starts_with(char::is_uppercase)
-        && !call.name.split('_').any(|word| CONVERSIONS.contains(&word))
+    call.name.split('_').any(|word| CONVERSIONS.contains(&word))
+}
+
+pub fn is_free_function(call: &Call) -> bool {
+    matches!(call.callee, Callee::Function(_)) && !call.qualifier().starts_with(char::is_uppercase)
 }

@@ -271,7 +271,25 @@ impl<'p> Evaluator<'_, 'p> {
             return returned;
         }
         let before = self.trace.events.len();
-        let returned = self.call_functions(functions, arguments, call.is_awaited);
+        let mut returned = self.call_functions(functions, arguments, call.is_awaited);
+        // Randomness is mostly drawn into a buffer, which is not followed.
+        let is_unexplained = || {
+            returned
+                .result
+                .peeled()
+                .dependencies()
+                .iter()
+                .all(|one| matches!(one.origin.root, Root::Opaque(_)))
+        };
+        if self
+            .shared
+            .drivers
+            .draws_randomness(self.shared.program.function(first))
+            && !self.shared.reaches_database(first)
+            && is_unexplained()
+        {
+            returned.result = Value::from(Root::Fresh(call.span.into())).typed(Some(output));
+        }
         let flow = &self.shared.flow;
         let has_sent = self.trace.events[before..]
             .iter()

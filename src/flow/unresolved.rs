@@ -60,7 +60,8 @@ impl Evaluator<'_, '_> {
         let change = match informative {
             _ if call.is_awaited => Change::Vague,
             _ if matches!(call.callee, Callee::Macro(_)) => Change::Combined,
-            1 if crate::drivers::computes(call) => Change::Combined,
+            _ if crate::drivers::converts(call) => Change::Carried,
+            1 if crate::drivers::is_free_function(call) => Change::Combined,
             0 | 1 => Change::Carried,
             _ => Change::Combined,
         };

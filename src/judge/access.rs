@@ -192,6 +192,7 @@ impl<'e> Access<'e> {
             Some(table) => table.keys.iter().any(|key| {
                 key.parts
                     .iter()
+                    .chain(&key.filter)
                     .flat_map(Expr::columns)
                     .all(|name| pinned.contains(&name))
             }),

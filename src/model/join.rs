@@ -8,6 +8,8 @@ const MAX_CASES: usize = 10;
 
 /// A value, and what tells its path from the others.
 type Alternative = (Facts, Value);
+/// The same for the payload of one case.
+type Member = (Facts, Option<Value>);
 
 impl Value {
     pub fn join(mut alternatives: Vec<Alternative>) -> Value {
@@ -47,7 +49,7 @@ fn longest_text(alternatives: &[Alternative]) -> Option<Value> {
 }
 
 fn join_cases(alternatives: Vec<Alternative>) -> Value {
-    let mut groups: Vec<(Tag, Vec<(Facts, Option<Value>)>)> = Vec::new();
+    let mut groups: Vec<(Tag, Vec<Member>)> = Vec::new();
     let mut add = |mut tag: Tag, when: Facts, payload: Option<Value>| {
         let is_constant = matches!(tag, Tag::Int(_) | Tag::Text(_) | Tag::Variant(_));
         if is_constant && groups.len() >= MAX_CASES && groups.iter().all(|(known, _)| *known != tag)
@@ -89,7 +91,7 @@ fn join_cases(alternatives: Vec<Alternative>) -> Value {
     }
 }
 
-fn merge_case(tag: Tag, mut members: Vec<(Facts, Option<Value>)>) -> Case {
+fn merge_case(tag: Tag, mut members: Vec<Member>) -> Case {
     if members.len() == 1 {
         let (when, payload) = members.swap_remove(0);
         return Case { tag, when, payload };

@@ -64,6 +64,19 @@ pub fn check<'a>(world: &World<'a>, pair: &Pair<'a>) -> Option<Race<'a>> {
     {
         return None;
     }
+    // An upsert whose own key includes all that was checked meets its twin's row.
+    let includes_check = |unique: &&crate::schema::Key| {
+        key.iter()
+            .filter(|one| one.term.is_bound())
+            .all(|one| unique.parts.contains(&unqualified(&one.part)))
+    };
+    if write.overwrites()
+        && crate::judge::colliding_keys(write)
+            .iter()
+            .any(includes_check)
+    {
+        return None;
+    }
     let picks_one_of_many =
         !read.query.order_by.is_empty() && read.query.limit.is_some() && read.query.lock.is_none();
     let is_random = |(column, term): &(crate::source::Name, Term)| {
@@ -169,6 +182,15 @@ pub fn check<'a>(world: &World<'a>, pair: &Pair<'a>) -> Option<Race<'a>> {
     } else {
         Remedy::UniqueConstraint
     };
+    // The upsert takes the place of the update that a found row gets.
+    let updates = world
+        .after(pair.trace, read.event)
+        .filter_map(|later| Access::writing(world, later));
+    if let Some(update) = updates.into_iter().find(|other| {
+        other.table == table && other.verb() == Verb::Update && read.verb() == Verb::Select
+    }) {
+        draft.problem.read = Some(update.query);
+    }
     draft.fixed_by(remedy).race(Subject::MissingRow, checked)
 }
 

@@ -90,7 +90,9 @@ impl<'a> Tested<'a> {
             Some(one) => {
                 one.column == column
                     && !one.term.is_bound()
-                    && (one.term.differs(new) || new.constants().len() > 1)
+                    && (one.term.differs(new)
+                        || (new.constants().len() > 1
+                            && new.dependencies.events().all(|id| id != read.event.id)))
             }
             None => {
                 read.columns_in(conjunct).any(|name| name == column)

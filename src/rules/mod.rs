@@ -139,7 +139,7 @@ pub static ALL: &[Rule] = &[
     rule!("sqlite-deferred-upgrade", sqlite_deferred_upgrade),
     rule!("stale-insert-id", stale_insert_id).once_per_statement(),
     rule!("deprecated-values-function", deprecated_values_function),
-    rule!("lock-order", lock_order).once_per_statement(),
+    rule!("lock-order", lock_order),
     rule!("io-under-lock", io_under_lock),
     rule!("unbounded-lock-wait", unbounded_lock_wait).off_by_default().once_per_statement(),
     rule!("stale-across-await", stale_across_await),

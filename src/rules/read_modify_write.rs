@@ -61,6 +61,7 @@ pub fn lost_column<'a>(world: &World<'a>, pair: &Pair<'a>) -> Option<(Name, Chan
         return None;
     }
     let updated = write.updated();
+    let carried = pair.carried(&updated);
     let lost = match pair.inline {
         Some(Inline::Feeds(column))
             if write.verb() == Verb::Update && !world.level(write.event)?.locks_gaps() =>
@@ -78,10 +79,17 @@ pub fn lost_column<'a>(world: &World<'a>, pair: &Pair<'a>) -> Option<(Name, Chan
             (source == column && change > Change::Carried).then_some((column, change))
         }
         Some(_) => None,
-        None => pair
-            .carried(&updated)
-            .into_iter()
-            .find_map(|(column, reading, from)| {
+        None => carried
+            .iter()
+            .copied()
+            .filter_map(|(column, reading, from)| {
+                // Several columns that went into one unresolved call were most likely put in a struct.
+                let is_bundled = |(written, other, _): &(Name, Reading, _)| {
+                    *written == column && *other != reading && matches!(other, Reading::Column(..))
+                };
+                if from.change == Change::Combined && carried.iter().any(is_bundled) {
+                    return None;
+                }
                 let Reading::Column(source, selected) = reading else {
                     return None;
                 };
@@ -95,7 +103,8 @@ pub fn lost_column<'a>(world: &World<'a>, pair: &Pair<'a>) -> Option<(Name, Chan
                     && change > Change::Carried
                     && !write.tests_column(column))
                 .then_some((column, change))
-            }),
+            })
+            .max_by_key(|(_, change)| *change),
     };
     lost.filter(|_| pair.is_same_row(world) && !pair.is_compare_and_set())
 }

@@ -226,7 +226,7 @@ fn one_per_cause<'a>(world: &World<'a>, mut drafts: Vec<Ranked<'a>>) -> Vec<Rank
             .iter()
             .filter_map(|span| claimed.get(span))
             .flatten();
-        if is_taken || (rule.competes && below.any(|(other, _)| *other == rank)) {
+        if is_taken || below.any(|(other, _)| *other == rank) {
             continue;
         }
         places

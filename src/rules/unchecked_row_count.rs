@@ -20,13 +20,14 @@ fn ignored<'a>(world: &World<'a>, trace: &'a Trace, event: &'a Event) -> Option<
     let updated = write.updated();
     let is_guard = |conjunct: &&Expr| {
         // `AND name <> $2` only skips a write that would change nothing.
-        let skips_no_op = matches!(
-            conjunct,
-            Expr::Binary(
-                crate::sql::Operator::NotEqual | crate::sql::Operator::Or,
-                ..
-            )
-        ) && !event.dependencies_of(conjunct).is_empty();
+        let inputs = event.dependencies_of(conjunct);
+        let skips_no_op = updated.iter().any(|(column, term)| {
+            write.relative_change(*column, term).is_none()
+                && !term.is_clock()
+                && term.dependencies.overlaps(&inputs)
+        }) || write
+            .columns_in(conjunct)
+            .any(|name| name.contains("delete"));
         !skips_no_op
             && write.columns_in(conjunct).any(|name| {
                 !write.is_key_column(name) && updated.iter().any(|(column, _)| *column == name)
@@ -43,7 +44,21 @@ fn ignored<'a>(world: &World<'a>, trace: &'a Trace, event: &'a Event) -> Option<
     let follows = |later: &&'a Event| {
         later.step != event.step && world.is_unrepeatable(later) && later.trail.len() <= 3
     };
-    let consequence = world.after(trace, event).find(follows)?;
+    // After a helper, only what comes straight next can be taken to rest on it.
+    let reach = if event.trail.len() == 1 {
+        usize::MAX
+    } else {
+        1
+    };
+    let is_work = |later: &&Event| {
+        later.step != event.step
+            && (later.sent().is_some_and(|sent| sent.writes) || later.session.is_none())
+    };
+    let consequence = world
+        .after(trace, event)
+        .filter(is_work)
+        .take(reach)
+        .find(follows)?;
     let (column, term) = updated
         .iter()
         .find(|(column, _)| write.columns_in(guard).any(|name| name == *column))?;

@@ -227,7 +227,12 @@ fn changes_set(pair: &Pair) -> bool {
 
 fn no_children<'a>(world: &World<'a>, pair: &Pair<'a>) -> Option<Rule> {
     let (read, write) = (&pair.read, &pair.write);
-    if write.verb() != Verb::Delete || pair.inline.is_some() || !pair.is_after_absence() {
+    if write.verb() != Verb::Delete
+        || !pair
+            .facts
+            .iter()
+            .any(|fact| fact.is_certain && read.presence(fact) == Some(false))
+    {
         return None;
     }
     let parent_key = write.equalities();

@@ -11,7 +11,7 @@ pub struct Collections;
 const MAX_ITEMS: usize = 40;
 
 fn is_collection(value: &Value) -> bool {
-    matches!(value.shape(), Shape::List(_))
+    matches!(value.peeled().shape(), Shape::List(_))
         || value.ty.as_ref().is_some_and(|ty| {
             !types::is_option(ty) && !types::is_result(ty) && types::item(ty).is_some()
         })
@@ -155,7 +155,7 @@ fn adaptor(cx: &mut dyn Context, receiver: &Value, call: &Call) -> Option<Value>
         ("map" | "then" | "map_ok" | "and_then" | "mapped", [function])
             if function.is_callable() || function.as_constant().is_some() =>
         {
-            if is_collection(receiver.peeled()) || is_collection(receiver) {
+            if is_collection(receiver) {
                 like(receiver, each(function))
             } else {
                 // An `Option` or a `Result` that was left implicit.

@@ -6,6 +6,8 @@ use crate::model::{Call, Change, Context, Driver, Root, Tag, Value};
 pub struct Scalars;
 
 pub const RANDOM_WORDS: &[&str] = &[
+    "rand",
+    "OsRng",
     "new_v4",
     "now_v7",
     "new_v7",
