@@ -23,6 +23,7 @@ const FAN_OUT: u32 = 1 << 22;
 const HOLD: u32 = 1 << 23;
 const TASK: u32 = 1 << 24;
 const WRITE: u32 = 1 << 25;
+const CELL: u32 = 1 << 27;
 
 /// A query that is built by calls, or kept in a file, can write or lock only with one of these.
 const WRITE_WORDS: &[&str] = &[
@@ -93,6 +94,7 @@ static WORDS: LazyLock<FxHashMap<&str, u32>> = LazyLock::new(|| {
         (tasks::FAN_OUT_WORDS, FAN_OUT),
         (tasks::SPAWN_WORDS, TASK),
         (WRITE_WORDS, WRITE),
+        (sync::CELL_WORDS, CELL),
     ];
     let mut marks = FxHashMap::default();
     for (words, mark) in of_drivers.chain(others) {
@@ -185,12 +187,20 @@ impl Drivers {
     }
 
     /// Whether it may hold a race that needs no database.
-    pub fn may_race_locally(&self, function: &Function) -> bool {
+    pub fn may_race_locally(&self, project: &Project, function: &Function) -> bool {
         let has = |marks| function.marks & marks == marks;
+        let has_shared_map = || {
+            ["dashmap", "moka", "mini_moka"]
+                .iter()
+                .any(|name| self.depends_on(project, function.span.file, name))
+        };
         has(FILE_TEST | FILE_CREATION)
-            || has(AWAIT | SHARED_READ | SHARED_WRITE)
-            || has(FAN_OUT)
-            || has(AWAIT | TASK)
+            || (has(AWAIT | SHARED_READ | SHARED_WRITE) && (has(CELL) || has_shared_map()))
+    }
+
+    /// Whether it may start many futures at once.
+    pub fn may_fan_out(&self, function: &Function) -> bool {
+        function.marks & (FAN_OUT | TASK) != 0
     }
 
     pub fn has_ddl(&self, marks: u32) -> bool {

@@ -6,6 +6,8 @@ pub struct Sync;
 
 pub const READ_WORDS: &[&str] = &["lock", "read", "load", "get", "contains_key"];
 pub const WRITE_WORDS: &[&str] = &["lock", "write", "store", "insert", "put"];
+/// What opens shared memory that is not a concurrent map.
+pub const CELL_WORDS: &[&str] = &["lock", "write", "store"];
 /// A guard that its function may return, or a limit that it may apply.
 pub const HOLD_WORDS: &[&str] = &["lock_owned", "write_owned", "acquire_owned", "acquire_many"];
 

@@ -84,7 +84,9 @@ impl<'p> Analyser<'p> {
             to_query == 0
                 || usize::from(to_write[id.0 as usize]) <= MAX_CALL_DEPTH
                 || (has_routines && to_query == 1)
-                || drivers.may_race_locally(function)
+                || drivers.may_race_locally(project, function)
+                || (drivers.may_fan_out(function)
+                    && (self.uses_database(id) || self.has_effects(id)))
         };
         let functions = (0..).map(FunctionId).zip(program.functions());
         let roots: Vec<FunctionId> = functions

@@ -287,11 +287,10 @@ fn own_checks<'f>(flow: &'f super::Flow, write: &'f Event) -> impl Iterator<Item
         .flat_map(|(_, value)| value.dependencies().events());
     let all = table.map(|_| in_values.chain(write.guard.iter().flat_map(|fact| fact.events())));
     let reads_table = move |id: &EventId| {
-        flow[*id].query().is_some_and(|query| {
-            query.table.is_none()
-                || query.table == table
-                || table.is_some_and(|table| query.joined.contains(&table))
-        })
+        flow[*id]
+            .sent()
+            .zip(table)
+            .is_some_and(|(sent, table)| sent.tables.contains(&table))
     };
     all.into_iter().flatten().filter(reads_table)
 }

@@ -49,9 +49,13 @@ impl<'e> Access<'e> {
     /// What a statement's result is about: the table that it writes, or else the first that it reads.
     pub fn of(world: &World<'e>, event: &'e Event) -> Option<Self> {
         let outer = event.query()?;
-        let query = outer
-            .write()
-            .or_else(|| outer.all().into_iter().find(|part| part.table.is_some()))?;
+        let first_read = || {
+            outer
+                .table
+                .map(|_| outer)
+                .or_else(|| outer.all().into_iter().find(|part| part.table.is_some()))
+        };
+        let query = outer.write().or_else(first_read)?;
         Some(Self::new(world, event, query, query.table?))
     }
 

@@ -62,6 +62,12 @@ pub fn pairs<'a>(world: &World<'a>, trace: &'a Trace, write: Access<'a>) -> Vec<
                 .map(|delete| delete.id),
         );
     }
+    // A race needs one table, except that a delete can orphan another's rows.
+    ids.retain(|id| {
+        world.flow[*id]
+            .sent()
+            .is_some_and(|sent| write.verb() == Verb::Delete || sent.tables.contains(&write.table))
+    });
     ids.sort_unstable();
     ids.dedup();
     let pair = |id: EventId| {

@@ -6,53 +6,56 @@ use super::{Access, World, pairs};
 use crate::source::Name;
 use crate::sql::Verb;
 
-/// By table and column: each state that is tested for, with the constant that then replaces it.
+/// By table and column.
 pub type Transitions = FxHashMap<(Name, Name), Vec<(Name, Name)>>;
 
 impl World<'_> {
-    pub fn transitions(&self) -> &Transitions {
-        self.transitions.get_or_init(|| {
-            let mut all = Transitions::default();
-            for trace in self.flow.traces.values() {
-                let is_update = |event: &&crate::model::Event| {
-                    event
-                        .query()
-                        .is_some_and(|query| query.verb == Verb::Update)
+    /// Each state that is tested for in a column, with the constant that then replaces it.
+    pub fn transitions(&self, table: Name, column: Name) -> Vec<(Name, Name)> {
+        if let Some(known) = self.transitions.borrow().get(&(table, column)) {
+            return known.clone();
+        }
+        let mut all = Vec::new();
+        let sets_column = |event: &&crate::model::Event| {
+            event.query().is_some_and(|query| {
+                query.verb == Verb::Update
+                    && query.table == Some(table)
+                    && query.assignments.iter().any(|one| one.column == column)
+            })
+        };
+        for trace in self.flow.traces.values() {
+            for write in self
+                .events(trace)
+                .filter(sets_column)
+                .filter_map(|event| Access::writing(self, event))
+            {
+                let Some(to) = write
+                    .updated()
+                    .iter()
+                    .find(|(name, _)| *name == column)
+                    .and_then(|(_, term)| term.constant())
+                else {
+                    continue;
                 };
-                for write in self
-                    .events(trace)
-                    .filter(is_update)
-                    .filter_map(|event| Access::writing(self, event))
-                {
-                    for (column, to) in write
-                        .updated()
-                        .iter()
-                        .filter_map(|(column, term)| Some((*column, term.constant()?)))
-                    {
-                        let guarded = write
-                            .equalities()
-                            .into_iter()
-                            .filter(|one| one.column == column)
-                            .filter_map(|one| one.term.constant());
-                        let tested = pairs(self, trace, write)
-                            .into_iter()
-                            .filter(|pair| pair.is_same_table())
-                            .flat_map(|pair| {
-                                pair.facts
-                                    .iter()
-                                    .filter_map(|fact| pair.read.state_in(fact, column))
-                                    .collect::<Vec<_>>()
-                            });
-                        let known = all.entry((write.table, column)).or_default();
-                        for change in guarded.chain(tested).map(|from| (from, to)) {
-                            if !known.contains(&change) {
-                                known.push(change);
-                            }
-                        }
-                    }
+                let guarded = write
+                    .equalities()
+                    .into_iter()
+                    .filter(|one| one.column == column);
+                all.extend(guarded.filter_map(|one| Some((one.term.constant()?, to))));
+                for pair in pairs(self, trace, write) {
+                    all.extend(
+                        pair.facts
+                            .iter()
+                            .filter_map(|fact| Some((pair.read.state_in(fact, column)?, to))),
+                    );
                 }
             }
-            all
-        })
+        }
+        all.sort_unstable();
+        all.dedup();
+        self.transitions
+            .borrow_mut()
+            .insert((table, column), all.clone());
+        all
     }
 }

@@ -14,7 +14,7 @@ use crate::project::Project;
 use crate::routines::{Routine, RoutineKind};
 use crate::rust::Program;
 use crate::schema::{Catalog, Database, Table};
-use crate::source::{Name, Span};
+use crate::source::{FileId, Name, Span};
 use crate::sql::Statement;
 
 pub struct World<'a> {
@@ -27,9 +27,19 @@ pub struct World<'a> {
 
     /// The functions whose callers were asked for since this was last taken.
     pub asked: RefCell<Vec<Unit>>,
-    pub(super) transitions: std::cell::OnceCell<super::transitions::Transitions>,
+    /// By file, table, and the engine that the handle or the syntax gives.
+    targets: RefCell<FxHashMap<(FileId, Option<Name>, Option<Engine>), Target<'a>>>,
+    pub(super) transitions: RefCell<super::transitions::Transitions>,
     pub(super) reaches: RefCell<FxHashMap<(Unit, bool), Option<Reach>>>,
     pub(super) recognised: RefCell<FxHashMap<(Unit, Name), Recognised>>,
+}
+
+/// What a statement meets.
+#[derive(Clone, Copy)]
+struct Target<'a> {
+    engine: Option<Engine>,
+    database: Option<&'a Database>,
+    table: Option<&'a Table>,
 }
 
 impl<'a> World<'a> {
@@ -51,6 +61,7 @@ impl<'a> World<'a> {
             catalog,
 
             asked: RefCell::default(),
+            targets: RefCell::default(),
             transitions: Default::default(),
             reaches: RefCell::default(),
             recognised: RefCell::default(),
@@ -155,68 +166,64 @@ impl<'a> World<'a> {
         matches!(unit, Unit::Routine(index) if self.routines[index].kind == RoutineKind::Migration)
     }
 
-    /// What the configuration, the handle, the syntax or the file's name says.
-    fn stated_engine(&self, event: &Event) -> Option<Engine> {
+    fn target(&self, event: &Event, table: Option<Name>) -> Target<'a> {
         let file = event.origin().file;
-        let by_path = || {
-            let path = &self.project.sources.file(file).path;
-            let engines = self.drivers.engines(self.project, file);
-            path.iter()
-                .rev()
-                .find_map(|part| engine_named(part.to_str()?))
-                .filter(|engine| engines.contains(engine))
-        };
-        let by_package = || {
-            let engines = self.drivers.engines(self.project, file);
-            engines.first().copied().filter(|_| engines.len() == 1)
-        };
-        (self.project.dialect_of(file))
-            .or(event
-                .session
-                .as_ref()
-                .and_then(|session| session.kind.engine))
-            .or(event.sent().and_then(|sent| sent.engine))
-            .or_else(by_path)
-            .or_else(by_package)
-    }
-
-    pub fn database(&self, event: &Event, table: Name) -> Option<&'a Database> {
-        self.catalog.database_of(
-            self.project,
-            table,
-            event.origin().file,
-            self.stated_engine(event),
-        )
-    }
-
-    pub fn table(&self, event: &Event, name: Name) -> Option<&'a Table> {
-        self.database(event, name)?.tables.get(&name)
+        let shown = event
+            .session
+            .as_ref()
+            .and_then(|session| session.kind.engine)
+            .or(event.sent().and_then(|sent| sent.engine));
+        *self
+            .targets
+            .borrow_mut()
+            .entry((file, table, shown))
+            .or_insert_with(|| self.find_target(file, table, shown))
     }
 
     /// Code that runs on several engines is judged on a server, where it has the most to lose.
-    pub fn engine(&self, event: &Event) -> Option<Engine> {
-        let table = event.query().and_then(|query| {
-            query
-                .table
-                .or_else(|| query.all().iter().find_map(|part| part.table))
-        });
-        let of_schema = || self.database(event, table?)?.engine;
-        let engines = self.drivers.engines(self.project, event.origin().file);
-        match self.stated_engine(event) {
-            Some(Engine::Mysql) => of_schema()
-                .filter(|engine| engine.is_innodb())
-                .or(Some(Engine::Mysql)),
-            Some(engine) => Some(engine),
-            None if engines.len() > 1 && self.catalog.databases.len() > 1 => {
-                engines.first().copied()
-            }
-            None => of_schema().or(engines.first().copied()).or_else(|| {
-                match &self.catalog.databases[..] {
-                    [only] => only.engine,
-                    _ => None,
-                }
-            }),
+    fn find_target(&self, file: FileId, table: Option<Name>, shown: Option<Engine>) -> Target<'a> {
+        let engines = self.drivers.engines(self.project, file);
+        let by_path = || {
+            let parts = self.project.sources.file(file).path.iter().rev();
+            parts
+                .filter_map(|part| engine_named(part.to_str()?))
+                .find(|engine| engines.contains(engine))
+        };
+        let by_package = engines.first().copied().filter(|_| engines.len() == 1);
+        let stated = self
+            .project
+            .dialect_of(file)
+            .or(shown)
+            .or_else(by_path)
+            .or(by_package);
+        let preferred = stated.or(engines.first().copied());
+        let find = |engine| self.catalog.database_of(self.project, table?, file, engine);
+        let database = find(preferred).or_else(|| find(stated));
+        let of_schema = database.and_then(|database| database.engine);
+        let engine = match (stated, &self.catalog.databases[..]) {
+            (Some(Engine::Mysql), _) => of_schema.filter(|engine| engine.is_innodb()).or(stated),
+            (None, [only]) => of_schema.or(preferred).or(only.engine),
+            _ => stated.or(of_schema).or(preferred),
+        };
+        Target {
+            engine,
+            database,
+            table: database
+                .zip(table)
+                .and_then(|(database, name)| database.tables.get(&name)),
         }
+    }
+
+    pub fn table(&self, event: &Event, name: Name) -> Option<&'a Table> {
+        self.target(event, Some(name)).table
+    }
+
+    pub fn engine(&self, event: &Event) -> Option<Engine> {
+        self.target(
+            event,
+            event.sent().and_then(|sent| sent.tables.first().copied()),
+        )
+        .engine
     }
 
     pub fn excludes_mariadb(&self, event: &Event, table: Option<Name>) -> bool {
@@ -224,8 +231,8 @@ impl<'a> World<'a> {
             Some(engine) => engine == Engine::Mysql,
             None => {
                 let by_schema = || {
-                    table
-                        .and_then(|table| self.database(event, table))
+                    self.target(event, table)
+                        .database
                         .is_some_and(|database| database.excludes_mariadb)
                 };
                 self.engine(event) == Some(Engine::Mysql)

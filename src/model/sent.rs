@@ -9,6 +9,8 @@ pub struct Sent {
     /// The engine that its syntax proves.
     pub engine: Option<Engine>,
     pub excludes_mariadb: bool,
+    /// Every table that it names, the outermost first.
+    pub tables: Vec<crate::source::Name>,
     pub writes: bool,
     /// It has a lock clause, at any depth.
     pub locks_rows: bool,
@@ -23,8 +25,28 @@ impl Sent {
             Statement::Query(query) => Some(query),
             _ => None,
         };
-        let reads = query.is_some_and(|query| query.all().iter().any(|part| part.table.is_some()));
+        let parts = query.map(|query| query.all()).unwrap_or_default();
+        let qualifiers = parts
+            .iter()
+            .flat_map(|part| &part.filter)
+            .flat_map(|conjunct| conjunct.walk())
+            .filter_map(|expr| match expr {
+                crate::sql::Expr::Column { table, .. } => *table,
+                _ => None,
+            });
+        let mut tables = Vec::new();
+        for table in parts
+            .iter()
+            .flat_map(|part| part.table.iter().chain(&part.joined).copied())
+            .chain(qualifiers)
+        {
+            if !tables.contains(&table) {
+                tables.push(table);
+            }
+        }
+        let reads = !tables.is_empty();
         let mut sent = Self {
+            tables,
             is_plain_read: false,
             writes: query.is_some_and(|query| query.write().is_some()),
             locks_rows: query.is_some_and(|query| query.locking_part().is_some()),

@@ -45,20 +45,26 @@ fn check<'a>(world: &World<'a>, pair: &Pair<'a>) -> Option<Race<'a>> {
         {
             return None;
         }
-        None if !pair.is_same_row(world) || pair.is_compare_and_set() => return None,
+
         None => {}
     }
     if pair.write.verb() == Verb::Delete {
         return consumed_row(world, pair);
+    }
+    if pair.facts.is_empty() {
+        return None;
     }
     let updated = pair.write.updated();
     let tested: Vec<_> = updated
         .iter()
         .filter_map(|(column, term)| Some((*column, term, Tested::of(pair, *column, term)?)))
         .collect();
-    if tested
-        .iter()
-        .any(|(column, ..)| pair.write.tests_column(*column))
+    if tested.is_empty()
+        || tested
+            .iter()
+            .any(|(column, ..)| pair.write.tests_column(*column))
+        || !pair.is_same_row(world)
+        || pair.is_compare_and_set()
     {
         return None;
     }
@@ -295,14 +301,10 @@ fn has_rival<'a>(
     from: Option<Name>,
     term: &Term,
 ) -> bool {
-    let others = world
-        .transitions()
-        .get(&(write.table, column))
-        .into_iter()
-        .flatten();
+    let others = world.transitions(write.table, column);
     others
         .into_iter()
-        .any(|(other_from, to)| Some(*other_from) == from && Some(*to) != term.constant())
+        .any(|(other_from, to)| Some(other_from) == from && Some(to) != term.constant())
 }
 
 /// A row is found, deleted and then paid out, with nothing to notice that it was gone already.
@@ -314,7 +316,10 @@ fn consumed_row<'a>(world: &World<'a>, pair: &Pair<'a>) -> Option<Race<'a>> {
         .copied()
         .filter(|fact| read.presence(fact) == Some(true))
         .collect();
-    if found.is_empty() || world.is_outcome_used(pair.trace, write.event) {
+    if found.is_empty()
+        || !pair.is_same_row(world)
+        || world.is_outcome_used(pair.trace, write.event)
+    {
         return None;
     }
     let mut tested = read

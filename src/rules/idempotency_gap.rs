@@ -61,8 +61,8 @@ fn without_key<'a>(world: &World<'a>, pair: &Pair<'a>) -> Option<Race<'a>> {
 }
 
 fn recorded_key<'a>(world: &World<'a>, trace: &'a Trace, event: &'a Event) -> Option<Draft<'a>> {
-    let write = Access::writing(world, event)
-        .filter(|write| event.trail.len() <= 2 && records_key(write) && !write.overwrites())?;
+    let write = Access::writing(world, (event.trail.len() <= 2).then_some(event)?)
+        .filter(|write| records_key(write) && !write.overwrites())?;
     let is_work = |later: &&'a Event| {
         later.step != event.step
             && later.session.is_some()
