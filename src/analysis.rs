@@ -80,7 +80,7 @@ pub fn run(project: &Project, options: &Options) -> Analysis {
     let suspects = suspects(&mut analyser, &catalog, options);
     let world = World::new(&analyser, &catalog);
     let flow = world.flow;
-    let findings = rules::run(&world, &suspects, &options.rules);
+    let findings = rules::run(&world, &suspects, &options.rules, &mut skipped);
     let explanation = options
         .explain
         .and_then(|line| rules::explain(&world, line));

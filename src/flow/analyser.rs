@@ -15,7 +15,7 @@ use crate::model::Value;
 use crate::project::Project;
 use crate::routines::{Routine, RoutineKind};
 use crate::rust::{Function, Program};
-use crate::source::{FileId, Name, Span};
+use crate::source::{FileId, Name, Skipped, Span};
 
 /// How many functions may wait on each other's summaries.
 const MAX_NESTED_SUMMARIES: usize = 150;
@@ -101,7 +101,7 @@ impl<'p> Analyser<'p> {
                 self.summary(Unit::Routine(index));
             }
         }
-        definitions::complete(&mut self.flow.definitions, project, program, drivers);
+        definitions::complete(&mut self.flow, project, program, drivers);
     }
 
     /// Evaluates whatever may call these. Returns those for which that was still to do.
@@ -173,19 +173,34 @@ impl<'p> Analyser<'p> {
         }
     }
 
+    /// Names a function that is analysed only up to a limit.
+    pub(super) fn truncate(&mut self, unit: Unit, reason: String) {
+        self.flow.truncated_functions += 1;
+        self.flow.skipped.push(Skipped {
+            span: self.span(unit),
+            reason,
+            is_internal: false,
+        });
+    }
+
     /// `None` for a recursive call, which is then treated as unresolved.
     pub(super) fn summary(&mut self, unit: Unit) -> Option<Rc<Summary>> {
         if let Some(known) = self.summaries.get(&unit) {
             return known.clone();
         }
         if self.nesting >= MAX_NESTED_SUMMARIES {
-            self.flow.truncated_functions += 1;
+            let reason = format!(
+                "not followed from a caller: calls nest more than {MAX_NESTED_SUMMARIES} deep"
+            );
+            self.truncate(unit, reason);
             return None;
         }
         self.summaries.insert(unit, None);
         let nesting = self.nesting;
         self.nesting += 1;
-        let outcome = isolate(self.span(unit), || Evaluator::summarise(self, unit));
+        let outcome = isolate("following values", self.span(unit), || {
+            Evaluator::summarise(self, unit)
+        });
         self.nesting = nesting;
         let summary = outcome
             .map_err(|fault| self.flow.skipped.push(fault))

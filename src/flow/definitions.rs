@@ -15,7 +15,7 @@ use crate::source::Language;
 
 /// Adds the literals to the DDL that was assembled at run time, and puts all in order.
 pub(super) fn complete(
-    definitions: &mut Vec<EmbeddedDdl>,
+    flow: &mut super::Flow,
     project: &Project,
     program: &Program,
     drivers: &Drivers,
@@ -51,10 +51,12 @@ pub(super) fn complete(
                     project,
                 ))
             });
+    let definitions = &mut flow.definitions;
     definitions.extend(
         in_functions
             .chain(in_constants)
             .flatten()
+            .filter(|ddl| !flow.templates.contains(&ddl.span))
             .collect::<Vec<_>>(),
     );
     let mut seen = FxHashSet::default();

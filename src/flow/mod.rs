@@ -45,6 +45,8 @@ pub struct Flow {
     /// The project functions that each function calls or passes on, and that use no database.
     pub helpers: rustc_hash::FxHashMap<Unit, Vec<FunctionId>>,
     pub definitions: Vec<EmbeddedDdl>,
+    /// The literals from which DDL was assembled, which are no DDL of their own.
+    templates: rustc_hash::FxHashSet<Span>,
     /// Each place that sends something to a database, and why it was not understood, if so.
     pub queries: BTreeMap<Span, Option<String>>,
     pub settings: Vec<(Span, Setting)>,

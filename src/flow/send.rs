@@ -127,6 +127,7 @@ impl Evaluator<'_, '_> {
             && self.current().connection.is_none()
         {
             let span = self.position(Some(text.written_at)).0[0];
+            self.shared.flow.templates.insert(text.written_at);
             self.shared.flow.definitions.push(EmbeddedDdl {
                 text: source,
                 span,

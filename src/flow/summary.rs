@@ -122,8 +122,11 @@ impl Evaluator<'_, '_> {
             is_open: self.is_open,
             has_trace: !self.trace.events.is_empty(),
         };
+        if self.steps > MAX_STEPS {
+            let reason = format!("a function is followed up to {MAX_STEPS} steps");
+            self.shared.truncate(self.trace.unit, reason);
+        }
         let flow = &mut self.shared.flow;
-        flow.truncated_functions += usize::from(self.steps > MAX_STEPS);
         if summary.has_trace {
             self.trace.result = result;
             self.trace.survived = summary

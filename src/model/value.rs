@@ -247,7 +247,10 @@ impl Value {
         });
         // A statement holds a whole row of values, and means nothing once it is blurred.
         let is_statement = matches!(shape, Shape::Builder(_) | Shape::Text(_));
-        if weight > MAX_WEIGHT * if is_statement { 8 } else { 1 } {
+        let limit = MAX_WEIGHT * if is_statement { 8 } else { 1 };
+        // Literal pieces weigh nothing, but text that is joined to itself doubles them.
+        let is_long = matches!(&shape, Shape::Text(text) if text.pieces.len() > limit as usize);
+        if weight > limit || is_long {
             return Self::mixed(shape.dependencies());
         }
         let hash = FxBuildHasher.hash_one(&shape);

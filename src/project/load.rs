@@ -48,6 +48,13 @@ pub fn load(scope: &Scope, config: &Config, dialect: Option<Engine>) -> Loaded {
             is_loose: false,
             named: vec![PathBuf::new()],
         });
+    let unread_sql = unread
+        .iter()
+        .map(|unread| unread.path.clone())
+        .filter(|path| {
+            read::language_of(path) == Some(Language::Sql) || scope.root.join(path).is_dir()
+        });
+    let unread_sql = unread_sql.collect();
     Loaded {
         nested: nested.collect(),
         unread,
@@ -55,6 +62,7 @@ pub fn load(scope: &Scope, config: &Config, dialect: Option<Engine>) -> Loaded {
             root: scope.root.clone(),
             settings: settings(&scope.root, config, dialect, &files),
             sources: Sources { files },
+            unread_sql,
             packages,
         },
     }

@@ -24,6 +24,8 @@ pub struct Project {
     pub root: PathBuf,
     /// Without the Rust files that are test code: nothing is learnt from them.
     pub sources: Sources,
+    /// The SQL files and the folders that could not be read, relative to the root.
+    pub unread_sql: Vec<PathBuf>,
     pub packages: Vec<Package>,
     pub settings: Settings,
 }

@@ -69,7 +69,10 @@ pub fn lower_files(project: &Project) -> (Vec<Routine>, Vec<Skipped>) {
         (
             ((version.is_none(), series, backend), version),
             file.package,
-            isolate(Span::new(id, 0, 0), || scripts::read(project, id)).unwrap_or_else(|fault| {
+            isolate("reading SQL", Span::new(id, 0, 0), || {
+                scripts::read(project, id)
+            })
+            .unwrap_or_else(|fault| {
                 let mut failed = scripts::FileRoutines::default();
                 failed.own.skipped.push(fault);
                 failed

@@ -87,6 +87,7 @@ fn survey<'a>(project: &'a Project, file: FileId, read: &mut FileRoutines) -> Su
     survey.votes.count_header(text);
     let (mut previous_end, mut name) = (range.start, None);
     let mut has_read = false;
+    let is_dump = engines::dump_engine(text).is_some();
     for statement in Statements::within(text, range, engines::lexing_hint(project, file)) {
         let span = Span::new(file, statement.range.start, statement.range.end);
         name = query_name(&text[previous_end..statement.range.start]).or(name);
@@ -99,7 +100,9 @@ fn survey<'a>(project: &'a Project, file: FileId, read: &mut FileRoutines) -> Su
             continue;
         }
         let is_short = survey.statements.len() < LONGEST_SCRIPT_WITH_DATA;
-        if is_data(tokens) && name.is_none() && !(has_read && is_short) {
+        // A dump may write its rows with a conflict clause.
+        let is_dumped_row = is_dump && tokens.at_any(&["insert", "replace"]);
+        if is_dumped_row || (is_data(tokens) && name.is_none() && !(has_read && is_short)) {
             continue;
         }
         survey.votes.count(tokens);

@@ -6,9 +6,10 @@ use super::draft::{Draft, Race};
 use super::{ALL, Check, exposure};
 use crate::finding::{Finding, Label, Severity};
 use crate::flow::{Trace, Unit};
+use crate::isolate::isolate;
 use crate::judge::{Access, Pair, Reach, Verdict, World, judge, pairs};
 use crate::model::Event;
-use crate::source::Span;
+use crate::source::{Skipped, Span};
 
 /// A draft with its rule's place in [`ALL`], which is also its precedence.
 type Ranked<'a> = (usize, Draft<'a>);
@@ -69,23 +70,42 @@ fn drafts_in<'a>(
         .collect()
 }
 
+fn drafts_or_fault<'a>(
+    world: &World<'a>,
+    unit: Unit,
+    checks: &[(usize, &Check)],
+) -> Result<Vec<Ranked<'a>>, Skipped> {
+    let drafts = || drafts_in(world, &world.flow.traces[&unit], checks);
+    isolate("applying the rules", world.span(unit), drafts)
+}
+
 /// Those of `units` that may hold a finding, each with the functions whose callers decide that.
 pub fn suspects(world: &World, units: &[Unit], selected: &[&str]) -> Vec<(Unit, Vec<Unit>)> {
     let checks = checks(selected);
     let suspect = |unit: &Unit| {
         world.forget_callers();
-        let has_drafts = !drafts_in(world, &world.flow.traces[unit], &checks).is_empty();
+        let has_drafts = !drafts_or_fault(world, *unit, &checks).is_ok_and(|it| it.is_empty());
         let asked = world.asked.take();
         (has_drafts || !asked.is_empty()).then_some((*unit, asked))
     };
     units.iter().filter_map(suspect).collect()
 }
 
-pub fn run(world: &World, suspects: &[Unit], selected: &[&str]) -> Vec<Finding> {
+pub fn run(
+    world: &World,
+    suspects: &[Unit],
+    selected: &[&str],
+    faults: &mut Vec<Skipped>,
+) -> Vec<Finding> {
     let checks = checks(selected);
     let mut drafts: Vec<Ranked> = suspects
         .iter()
-        .flat_map(|unit| drafts_in(world, &world.flow.traces[unit], &checks))
+        .filter_map(|unit| {
+            drafts_or_fault(world, *unit, &checks)
+                .map_err(|fault| faults.push(fault))
+                .ok()
+        })
+        .flatten()
         .collect();
     for (rank, check) in &checks {
         if let Check::Project(check) = check {

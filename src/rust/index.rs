@@ -1,8 +1,6 @@
 //! Gathers the items of all files, leaves out test files and expands item macros. Resolves no
 //! paths.
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
-
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -17,8 +15,9 @@ use super::scan::{ScannedFile, Surroundings, scan, scan_file};
 use super::token::Tokens;
 use super::{GeneratedItem, TypeDef, TypeDefKind};
 use crate::ir::TypeId;
+use crate::isolate::isolate;
 use crate::project::Project;
-use crate::source::{FileId, Language, Skipped, SourceFile, Span};
+use crate::source::{FileId, Language, SourceFile, Span};
 
 #[derive(Default)]
 pub struct Index<'p> {
@@ -29,6 +28,8 @@ pub struct Index<'p> {
     pub generated: Vec<(ScopeId, GeneratedItem)>,
     /// A type's name, and a file that names it.
     pub type_words: Vec<(&'p str, FileId)>,
+    /// Calls that could not be expanded, each with the index of its macro.
+    unexpanded: Vec<(usize, MacroCall<'p>, Failure)>,
 }
 
 impl<'p> Index<'p> {
@@ -43,16 +44,17 @@ impl<'p> Index<'p> {
             .collect();
         let outcomes: Vec<_> = files
             .par_iter()
-            .map(|&file| catch_unwind(AssertUnwindSafe(|| scan_file(around, file))))
+            .map(|&file| {
+                isolate("scanning Rust", Span::new(file, 0, 0), || {
+                    scan_file(around, file)
+                })
+            })
             .collect();
         let mut scanned = Vec::new();
         for (file, outcome) in files.into_iter().zip(outcomes) {
             match outcome {
                 Ok(outcome) => scanned.push((file, outcome)),
-                Err(_) => index
-                    .items
-                    .skipped
-                    .push(internal_fault(Span::new(file, 0, 0))),
+                Err(fault) => index.items.skipped.push(fault),
             }
         }
         let tests = test_files(&scanned);
@@ -74,6 +76,13 @@ impl<'p> Index<'p> {
         items.types.sort_by_key(|(definition, _)| definition.span);
         add_derived_types(items, around);
         spread_marks(items);
+        for (definition, call, failure) in index.unexpanded.drain(..) {
+            let definition = &items.macros[definition];
+            if definition.may_matter(&call.arguments.tokens(around.sources), around.vocabulary) {
+                let reason = failure.reason(definition.name);
+                items.skipped.push(unreadable(call.span, reason));
+            }
+        }
         index
     }
 
@@ -96,7 +105,7 @@ impl<'p> Index<'p> {
                     .macros
                     .find(project, around.files, &self.items, &call.path, call.span)
                 {
-                    Some(definition) => self.expand_call(around, &call, definition, budget),
+                    Some(definition) => self.expand_call(around, call, definition, budget),
                     None if call.path.names.last().is_some_and(|name| name == "paste")
                         && call.depth < MAX_EXPANSION_DEPTH =>
                     {
@@ -112,22 +121,19 @@ impl<'p> Index<'p> {
     fn expand_call(
         &mut self,
         around: Surroundings<'_, 'p>,
-        call: &MacroCall<'p>,
+        call: MacroCall<'p>,
         definition: usize,
         budget: &mut Budget,
     ) {
-        let definition = &self.items.macros[definition];
+        let rules = &self.items.macros[definition].rules;
         let arguments = call.arguments.tokens(around.sources);
         let expansion = match call.depth < MAX_EXPANSION_DEPTH {
-            true => expand(&definition.rules, &arguments, call.depth + 1, budget),
+            true => expand(rules, &arguments, call.depth + 1, budget),
             false => Err(Failure::TooLarge),
         };
         match expansion {
             Ok(tokens) => scan(around, &mut self.items, &tokens, call.site, call.depth + 1),
-            Err(failure) => {
-                let skipped = unreadable(call.span, failure.reason(definition.name));
-                self.items.skipped.push(skipped);
-            }
+            Err(failure) => self.unexpanded.push((definition, call, failure)),
         }
     }
 
@@ -140,14 +146,6 @@ impl<'p> Index<'p> {
         };
         self.generated
             .extend(generated.into_iter().map(|item| (call.site.scope, item)));
-    }
-}
-
-pub fn internal_fault(span: Span) -> Skipped {
-    Skipped {
-        span,
-        reason: "racelint failed while reading this code".to_owned(),
-        is_internal: true,
     }
 }
 
@@ -259,6 +257,9 @@ fn spread_marks(items: &mut Items) {
             .body
             .as_ref()
             .map_or(0, |body| inherited(&body.mentions));
+    }
+    for definition in &mut items.macros {
+        definition.marks |= inherited(&definition.body.mentions);
     }
     for (constant, source) in &mut items.constants {
         constant.marks |= source

@@ -198,6 +198,31 @@ pub struct MacroDefinition<'p> {
     pub rules: Vec<Token<'p>>,
 }
 
+impl MacroDefinition<'_> {
+    /// Whether its rules or the arguments of a call have a mark, so that something is lost if the
+    /// call is not expanded.
+    pub fn may_matter(&self, arguments: &[Token], vocabulary: &super::Vocabulary) -> bool {
+        use super::Usage;
+        use super::token::{Kind, Tokens};
+        let marks = |(at, token): (usize, &Token)| match token.kind {
+            Kind::Text => (vocabulary.mark_text)(token.quoted()),
+            Kind::Word => {
+                let usage = match (arguments.text(at.wrapping_sub(1)), arguments.text(at + 1)) {
+                    _ if token.text == "await" => Usage::Await,
+                    (".", "(" | "::") => Usage::Method,
+                    (_, "(") => Usage::Call,
+                    (_, "!") => Usage::Macro,
+                    (_, "::") => Usage::Qualifier,
+                    _ => return 0,
+                };
+                (vocabulary.mark_word)(token.word(), usage)
+            }
+            _ => 0,
+        };
+        self.marks != 0 || arguments.iter().enumerate().map(marks).any(|it| it != 0)
+    }
+}
+
 pub struct MacroCall<'p> {
     pub site: Site,
     pub path: WrittenPath,

@@ -1,6 +1,5 @@
 //! The indexed program, and the caches behind what it reads on first use. Knows no syntax.
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Mutex, OnceLock, PoisonError};
 
 use rustc_hash::FxHashMap;
@@ -8,7 +7,7 @@ use rustc_hash::FxHashMap;
 use super::callers::Callers;
 use super::files::Files;
 use super::impls::{Header, Impls};
-use super::index::{Index, internal_fault};
+use super::index::Index;
 use super::items::{ConstSource, FunctionSource, Items, OwnerId, TypeSource};
 use super::lower::{lower_constant, lower_function};
 use super::macro_table::MacroTable;
@@ -17,6 +16,7 @@ use super::names::Names;
 use super::scan::Surroundings;
 use super::{Const, Function, Signature, TypeDef, TypeDetails, Vocabulary};
 use crate::ir::{Body, ConstId, ExprKind, FunctionId, Type, TypeId};
+use crate::isolate::isolate;
 use crate::project::Project;
 use crate::source::{FileId, Name, Skipped, Span};
 
@@ -24,6 +24,7 @@ use crate::source::{FileId, Name, Skipped, Span};
 /// [`STACK_BYTES`](super::limits::STACK_BYTES) of stack.
 pub struct Program<'p> {
     pub(super) project: &'p Project,
+    pub(super) vocabulary: &'p Vocabulary,
     pub(super) files: Files<'p>,
     /// Without its functions, constants and types, which are in the tables below.
     pub(super) items: Items<'p>,
@@ -140,6 +141,7 @@ impl<'p> Program<'p> {
             headers: items.owners.iter().map(|_| OnceLock::new()).collect(),
             impls: OnceLock::new(),
             callers: OnceLock::new(),
+            vocabulary,
             skipped: Mutex::new(std::mem::take(&mut items.skipped)),
             items,
         };
@@ -227,8 +229,8 @@ impl<'p> Program<'p> {
     }
 
     fn guarded(&self, span: Span, lower: impl FnOnce() -> Option<Body>) -> Option<Body> {
-        catch_unwind(AssertUnwindSafe(lower)).unwrap_or_else(|_| {
-            self.skip(internal_fault(span));
+        isolate("parsing Rust", span, lower).unwrap_or_else(|fault| {
+            self.skip(fault);
             None
         })
     }

@@ -7,6 +7,7 @@ use rustc_hash::FxHashSet;
 
 use super::Database;
 use super::ddl::{Action, Change};
+use super::layout::{self, Role};
 use super::replay::Replay;
 use super::sources::{Source, SourceKind};
 use crate::engine::Engine;
@@ -34,6 +35,8 @@ struct Group {
     engine: Option<Engine>,
     creates: FxHashSet<Name>,
     service: PathBuf,
+    /// A file that may belong to it could not be read.
+    is_incomplete: bool,
 }
 
 pub fn are_alike(left: Option<Engine>, right: Option<Engine>) -> bool {
@@ -94,12 +97,40 @@ impl Group {
             && match source.kind {
                 SourceKind::Migrations => supplies && 2 * repeated <= source.creates.len(),
                 SourceKind::File if self.root().kind == SourceKind::File && is_beside => {
-                    repeated == 0 && (!source.creates.is_empty() || !source.needs.is_empty())
+                    let has_lost = || {
+                        source
+                            .definitions
+                            .iter()
+                            .any(|it| matches!(it.change, Change::Lost(_)))
+                    };
+                    repeated == 0
+                        && (!source.creates.is_empty() || !source.needs.is_empty() || has_lost())
                 }
                 // A maintenance script that drops an index for a while does not change the schema.
                 SourceKind::File => supplies && repeated == 0 && !removes_something(source),
                 SourceKind::Rust => supplies || (is_near && self.root().kind != SourceKind::Rust),
             }
+    }
+
+    /// Whether the file or folder at `path` would be one of its sources, or a part of one.
+    fn would_hold(&self, path: &Path) -> bool {
+        let folder = match layout::role(path) {
+            Role::Down => return false,
+            Role::Step { folder, .. } => Some(folder),
+            Role::Loose => path.parent(),
+        };
+        let is_named_as_schema = layout::is_migration_folder(path)
+            || path.to_string_lossy().to_lowercase().contains("schema");
+        are_alike(self.engine, layout::backend(path))
+            && self.sources.iter().any(|source| match source.kind {
+                SourceKind::Migrations => folder == Some(&source.origin),
+                SourceKind::File if folder == source.origin.parent() => true,
+                _ => {
+                    is_named_as_schema
+                        && self.root().kind != SourceKind::Migrations
+                        && path.starts_with(&self.service)
+                }
+            })
     }
 
     /// Whether it is a dump or a copy of the schema that `other` builds.
@@ -121,7 +152,7 @@ impl Group {
             ties: ties(project, &self.sources),
             ..Database::default()
         };
-        let mut replay = Replay::new(engine);
+        let mut replay = Replay::new(engine, self.is_incomplete);
         for (index, source) in self.sources.into_iter().enumerate() {
             database.parts.push(source.origin);
             for definition in source.definitions {
@@ -135,6 +166,9 @@ impl Group {
 
 pub fn build(project: &Project, sources: Vec<Source>, skipped: &mut Vec<Skipped>) -> Vec<Database> {
     let mut groups = group(project, sources);
+    for group in &mut groups {
+        group.is_incomplete = project.unread_sql.iter().any(|it| group.would_hold(it));
+    }
     let files = project.sources.iter();
     let configured: FxHashSet<_> = files.filter_map(|(id, _)| project.schema_of(id)).collect();
     let is_configured = |group: &Group| {
@@ -208,6 +242,7 @@ fn group(project: &Project, mut sources: Vec<Source>) -> Vec<Group> {
                 creates: source.creates.clone(),
                 sources: vec![source],
                 service,
+                is_incomplete: false,
             }),
         }
     }

@@ -69,7 +69,9 @@ impl Catalog {
         let mut skipped = Vec::new();
         let sources = sources::gather(project, files, embedded, &mut skipped);
         let databases = databases::build(project, sources, &mut skipped);
-        skipped.sort();
+        skipped.sort_by(|a, b| {
+            (a.span, b.is_internal, &a.reason).cmp(&(b.span, a.is_internal, &b.reason))
+        });
         skipped.dedup_by_key(|it| it.span);
         (Self { databases }, skipped)
     }

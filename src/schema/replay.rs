@@ -25,6 +25,8 @@ pub struct Replay {
     children: FxHashMap<Name, FxHashSet<Name>>,
     /// The former name of each renamed table.
     former_names: FxHashMap<Name, Name>,
+    /// Some of its DDL was lost, which may have made a key on any table.
+    is_incomplete: bool,
     skipped: Vec<Skipped>,
 }
 
@@ -51,9 +53,10 @@ fn as_written(object: &ObjectName) -> String {
 }
 
 impl Replay {
-    pub fn new(engine: Option<Engine>) -> Self {
+    pub fn new(engine: Option<Engine>, is_incomplete: bool) -> Self {
         Self {
             engine,
+            is_incomplete,
             ..Self::default()
         }
     }
@@ -96,6 +99,14 @@ impl Replay {
             Change::RenameIndex(old, new) => {
                 self.edit_owner(old, Action::RenameConstraint(old, new), span);
             }
+            Change::Lost(reason) => {
+                self.is_incomplete = true;
+                self.skip(
+                    span,
+                    format!("DDL not understood, so all keys are unknown: {reason}"),
+                );
+            }
+            Change::Foreign(_) => self.skip(span, "DDL for another kind of database".to_owned()),
             Change::Unreadable(reason) => self.skip(span, format!("DDL not understood: {reason}")),
         }
     }
@@ -272,7 +283,8 @@ impl Replay {
         drafts.sort_by_key(|(slot, draft)| (draft.schema, *slot));
         let mut tables = BTreeMap::<Name, Table>::new();
         for (_, draft) in drafts {
-            let table = draft.finish(self.engine);
+            let mut table = draft.finish(self.engine);
+            table.keys_known &= !self.is_incomplete;
             match tables.get_mut(&table.name) {
                 // Queries are known without their schema, so they could mean either table.
                 Some(twin) => {

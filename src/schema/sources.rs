@@ -49,6 +49,7 @@ impl Source {
             votes.add(script.votes);
             definitions.append(&mut script.definitions);
         }
+        leave_out_foreign_tables(&mut definitions, kind);
         let (mut creates, mut needs) = (FxHashSet::default(), FxHashSet::default());
         for definition in &definitions {
             match &definition.change {
@@ -75,6 +76,24 @@ impl Source {
             needs,
         })
     }
+}
+
+/// What is done to a table of another kind of database need not show which kind that is.
+fn leave_out_foreign_tables(definitions: &mut Vec<Definition>, kind: SourceKind) {
+    // One package's Rust may serve several databases, a file each.
+    let key = |span: Span, table: Name| ((kind == SourceKind::Rust).then_some(span.file), table);
+    let mut foreign = FxHashSet::default();
+    definitions.retain(|it| {
+        match &it.change {
+            Change::Foreign(table) => _ = foreign.insert(key(it.span, *table)),
+            Change::Create(table, _) => _ = foreign.remove(&key(it.span, table.name)),
+            Change::Alter(table, _) | Change::Drop(table) => {
+                return !foreign.contains(&key(it.span, table.name));
+            }
+            _ => {}
+        }
+        true
+    });
 }
 
 fn only_creates(script: &Script) -> bool {
@@ -177,7 +196,13 @@ fn read_embedded(project: &Project, ddl: &EmbeddedDdl) -> EmbeddedScript {
             Span::new(file, start + it.start, start + it.end)
         })
     };
-    let script = ddl::read(&ddl.text, 0..ddl.text.len(), given, &locate);
+    let mut script = ddl::read(&ddl.text, 0..ddl.text.len(), given, &locate);
+    // A literal that stops short is the start of a statement that the code goes on to build.
+    for definition in &mut script.definitions {
+        if let Change::Lost(reason) = &mut definition.change {
+            definition.change = Change::Unreadable(std::mem::take(reason));
+        }
+    }
     let named = || engines::named_in(&project.sources.file(file).path);
     (
         given.or(script.votes.proven()).or_else(named),

@@ -25,8 +25,7 @@ impl Evidence {
             },
             Some(Engine::Mysql) => Self {
                 engine,
-                excludes_mariadb: has_row_alias(all)
-                    || tokens.iter().any(|token| token.text.contains("_0900_")),
+                excludes_mariadb: has_row_alias(all) || tokens.iter().any(is_mysql_collation),
             },
             _ => Self {
                 engine,
@@ -34,6 +33,11 @@ impl Evidence {
             },
         }
     }
+}
+
+/// Such as `utf8mb4_0900_ai_ci` and `utf8mb4_de_pb_0900_as_cs`.
+fn is_mysql_collation(token: &Token) -> bool {
+    token.text.contains("_0900_") && token.content().to_lowercase().starts_with("utf8mb4_")
 }
 
 fn has_row_alias(mut insert: Cursor) -> bool {
@@ -81,6 +85,7 @@ fn proof(previous: Option<&Token>, mut here: Cursor) -> Option<Engine> {
         "as" if here.at_any(&["identity", "enum ("]) => Some(Postgres),
         "create" if here.at("extension") => Some(Postgres),
         "auto_increment" => Some(Mysql),
+        "collate" if here.rest.iter().take(2).any(is_mysql_collation) => Some(Mysql),
         "last_insert_id" | "get_lock" | "release_lock" | "utc_timestamp" | "date_sub"
         | "unix_timestamp" | "from_unixtime"
             if here.at("(") =>

@@ -58,7 +58,10 @@ pub fn looks_like_sql(text: &str) -> bool {
         "pragma" => rest.starts_with(' ') && (is_upper || is_plain()),
         "call" => is_upper && rest.contains('('),
         "do" => skip_space(rest).starts_with('$'),
-        "savepoint" | "truncate" | "release" => is_upper && !rest.is_empty(),
+        "savepoint" | "truncate" | "release" | "listen" | "unlisten" | "discard" | "reindex" => {
+            is_upper && !rest.is_empty()
+        }
+        "refresh" => second_is("materialized"),
         "vacuum" => is_upper,
         _ => false,
     })

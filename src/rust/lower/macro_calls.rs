@@ -147,8 +147,14 @@ impl<'p> Lowerer<'_, 'p> {
     ) -> Option<ExprKind> {
         self.last_hygiene = self.last_hygiene.saturating_add(1);
         let rules = &definition.rules;
+        let vocabulary = self.program.vocabulary;
+        let gap = |reason| {
+            definition
+                .may_matter(arguments, vocabulary)
+                .then_some((span, reason))
+        };
         let tokens = expand(rules, arguments, self.last_hygiene, &mut self.budget)
-            .map_err(|failure: Failure| self.gaps.push((span, failure.reason(definition.name))))
+            .map_err(|failure: Failure| self.gaps.extend(gap(failure.reason(definition.name))))
             .ok()?;
         let declares = tokens
             .top_level()
@@ -165,7 +171,7 @@ impl<'p> Lowerer<'_, 'p> {
         let mut sequence = lowered
             .map_err(|(Refusal::Syntax(_, reason) | Refusal::Limit(_, reason))| {
                 self.gaps
-                    .push((span, format!("in `{}!`, {reason}", definition.name)))
+                    .extend(gap(format!("in `{}!`, {reason}", definition.name)))
             })
             .ok()?;
         if let Some(enclosing) = enclosing {

@@ -142,6 +142,13 @@ fn stand_in<'p>(tokens: &[Token<'p>], at: usize) -> &'p str {
         (Kind::Word, "async") if tokens.is(at + 1, Kind::Word) => token.text,
         (Kind::Word, "await") if tokens.text(at.wrapping_sub(1)) == "." => token.text,
         (Kind::Word, "async" | "gen" | "try" | "await") => "x",
+        (Kind::Word, "dyn") if matches!(next, "=" | "." | "," | ";" | ")" | ":") => "x",
+        // Before 2021 a trait object needs no `dyn`.
+        (Kind::Word, "Fn" | "FnMut" | "FnOnce")
+            if next == "(" && tokens.text(at.wrapping_sub(1)) == "<" =>
+        {
+            "dyn Fn"
+        }
         (Kind::Word, word) if !word.is_ascii() => "x",
         _ => token.text,
     }

@@ -82,8 +82,8 @@ fn the_nearest_earlier_definition_is_meant() {
 #[test]
 fn endless_expansion_is_cut_and_named() {
     for rule in [
-        "() => { m!(); m!(); }",
-        "($($t:tt)*) => { m!(x $($t)* $($t)*); }",
+        r#"() => { m!(); m!(); const Q: &str = "SELECT 1"; }"#,
+        r#"($($t:tt)*) => { m!("SELECT 1" $($t)* $($t)*); }"#,
     ] {
         for call in ["m!();", "fn f() { m!(); }"] {
             let complaint = with_source(&format!("macro_rules! m {{ {rule} }} {call}"), complaints);

@@ -2,6 +2,7 @@
 
 mod alter;
 mod elements;
+mod foreign;
 mod nested;
 
 use std::ops::Range;
@@ -34,6 +35,10 @@ pub enum Change {
     RenameIndex(Name, Name),
     /// It could change keys, and its table is not known.
     Unreadable(String),
+    /// Text that may make a key on any table, and was not read.
+    Lost(String),
+    /// It creates or alters a table in a kind of database that is not modelled.
+    Foreign(Name),
 }
 
 /// One element of `CREATE TABLE`, or one action of `ALTER TABLE`. A constraint with an empty name
@@ -100,7 +105,14 @@ pub fn read(text: &str, range: Range<usize>, engine: Option<Engine>, locate: Loc
     let mut script = Script::default();
     let start = locate(range.start..range.start);
     let read = || Reader::new(text, engine, locate, &mut script).statements(range);
-    script.fault = isolate(start, read).err();
+    script.fault = isolate("reading DDL", start, read).err();
+    script
+        .definitions
+        .extend(script.fault.iter().map(|fault| Definition {
+            span: start,
+            change: Change::Lost(fault.reason.clone()),
+            is_conditional: false,
+        }));
     script
 }
 
@@ -171,6 +183,10 @@ impl<'a> Reader<'a> {
     fn statements(&mut self, range: Range<usize>) {
         for statement in Statements::within(self.text, range, self.engine) {
             let tokens = statement.cursor();
+            if let Some(table) = foreign::table(tokens) {
+                self.add(tokens, false, Change::Foreign(table));
+                continue;
+            }
             // A dump's rows say nothing that its tables do not.
             if !tokens.at("insert into") {
                 self.script.votes.count(tokens);
@@ -202,7 +218,7 @@ impl<'a> Reader<'a> {
         if lost.contains("unique") || lost.contains("primary key") {
             self.script.definitions.push(Definition {
                 span,
-                change: Change::Unreadable(fault.clone()),
+                change: Change::Lost(fault.clone()),
                 is_conditional: false,
             });
         }
@@ -229,7 +245,13 @@ impl<'a> Reader<'a> {
         };
         if is_read.is_none() {
             let reason = "its syntax is not known".into();
-            self.add(whole, false, Change::Unreadable(reason));
+            // DDL that is put together at run time is a tool's, and not a step of the schema.
+            let is_written_out = !whole.rest.iter().any(|token| token.text.contains(HOLE));
+            let change = match is_written_out && whole.contains("unique") && whole.contains("on") {
+                true => Change::Lost(reason),
+                false => Change::Unreadable(reason),
+            };
+            self.add(whole, false, change);
         }
     }
 
