@@ -12,13 +12,9 @@ use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
 
-use racelint::analysis::{self, Analysis, Options};
+use racelint::analysis::{self, Options};
 use racelint::project::paths::{portable, relative};
 use racelint::report::Report;
-use racelint::source::Sources;
-
-/// Folders of `testdata/` that hold no cases.
-const NOT_GROUPS: &[&str] = &["demo"];
 
 struct Mark {
     path: String,
@@ -29,7 +25,7 @@ struct Mark {
 #[test]
 fn findings_match_the_marks() {
     let filter = std::env::var("CASE").unwrap_or_default();
-    let mut cases = cases();
+    let mut cases = common::cases();
     cases.retain(|case| portable(&relative(case, &common::testdata())).contains(&filter));
     assert!(!cases.is_empty(), "no case matches {filter:?}");
 
@@ -70,20 +66,6 @@ fn no_case_has_a_binary_for_cargo_install_to_find() {
     }
 }
 
-fn cases() -> Vec<PathBuf> {
-    let mut groups = folders(&common::testdata());
-    groups.retain(|group| !NOT_GROUPS.iter().any(|name| group.ends_with(name)));
-    groups.iter().flat_map(|group| folders(group)).collect()
-}
-
-fn folders(parent: &Path) -> Vec<PathBuf> {
-    let entries = fs::read_dir(parent).expect("a folder");
-    let mut paths: Vec<_> = entries.map(|it| it.expect("an entry").path()).collect();
-    paths.retain(|path| path.is_dir());
-    paths.sort();
-    paths
-}
-
 fn files(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     let entries = walkdir::WalkDir::new(folder).into_iter();
     (entries.map(|it| it.expect("an entry").into_path())).filter(|path| path.is_file())
@@ -99,7 +81,7 @@ fn faults_of(case: &Path) -> Vec<String> {
         analysis::run(&session.project, &options)
     };
     let (usual, exhaustive) = (lint(false), lint(true));
-    let mut faults = stray_spans(&usual, &session.project.sources);
+    let mut faults = common::stray_spans(&usual, &session.project.sources);
     if format!("{:?}", usual.findings) != format!("{:?}", exhaustive.findings) {
         faults.push("--exhaustive gives other findings".to_owned());
     }
@@ -139,27 +121,6 @@ fn faults_of(case: &Path) -> Vec<String> {
     };
     faults.extend(marks.iter().map(missing));
     faults
-}
-
-fn stray_spans(analysis: &Analysis, sources: &Sources) -> Vec<String> {
-    let of_findings = analysis.findings.iter().flat_map(|finding| {
-        let labels = finding.related.iter().chain([&finding.primary]);
-        labels
-            .map(|label| label.span)
-            .chain(finding.scopes.iter().copied())
-    });
-    of_findings
-        .chain(analysis.skipped.iter().map(|skipped| skipped.span))
-        .filter(|span| {
-            let file = sources.files.get(span.file.0 as usize);
-            file.is_none_or(|file| {
-                file.text
-                    .get(span.start as usize..span.end as usize)
-                    .is_none()
-            })
-        })
-        .map(|span| format!("{span:?} does not lie inside its file"))
-        .collect()
 }
 
 /// From every file, so that a mark in one that the loader leaves out counts as missing.

@@ -6,7 +6,9 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use clap::Parser;
+use racelint::analysis::Analysis;
 use racelint::cli::{Arguments, Session};
+use racelint::source::Sources;
 use serde_json::Value;
 
 pub const MANIFEST: &str = "[package]\nname = \"shop\"\nversion = \"0.1.0\"\n\n\
@@ -25,6 +27,46 @@ pub const LOST_UPDATE: &str = r#"pub async fn restock(pool: &sqlx::PgPool, id: i
 
 pub fn testdata() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("testdata")
+}
+
+/// Folders of `testdata/` that hold no cases.
+const NOT_GROUPS: &[&str] = &["demo"];
+
+/// The marked projects in `testdata/`.
+pub fn cases() -> Vec<PathBuf> {
+    let mut groups = folders(&testdata());
+    groups.retain(|group| !NOT_GROUPS.iter().any(|name| group.ends_with(name)));
+    groups.iter().flat_map(|group| folders(group)).collect()
+}
+
+fn folders(parent: &Path) -> Vec<PathBuf> {
+    let entries = fs::read_dir(parent).expect("a folder");
+    let mut paths: Vec<_> = entries.map(|it| it.expect("an entry").path()).collect();
+    paths.retain(|path| path.is_dir());
+    paths.sort();
+    paths
+}
+
+/// A message for each span that is not a range of characters in its file.
+pub fn stray_spans(analysis: &Analysis, sources: &Sources) -> Vec<String> {
+    let of_findings = analysis.findings.iter().flat_map(|finding| {
+        let labels = finding.related.iter().chain([&finding.primary]);
+        labels
+            .map(|label| label.span)
+            .chain(finding.scopes.iter().copied())
+    });
+    of_findings
+        .chain(analysis.skipped.iter().map(|skipped| skipped.span))
+        .filter(|span| {
+            let file = sources.files.get(span.file.0 as usize);
+            file.is_none_or(|file| {
+                file.text
+                    .get(span.start as usize..span.end as usize)
+                    .is_none()
+            })
+        })
+        .map(|span| format!("{span:?} does not lie inside its file"))
+        .collect()
 }
 
 /// Reads the one project at `path`, as the binary would.
