@@ -17,8 +17,8 @@ use crate::routines::{Routine, RoutineKind};
 use crate::rust::{Function, Program};
 use crate::source::{FileId, Name, Skipped, Span};
 
-/// How many functions may wait on each other's summaries.
-const MAX_NESTED_SUMMARIES: usize = 150;
+/// How many functions and constants may wait on each other.
+pub(super) const MAX_NESTED_SUMMARIES: usize = 150;
 
 /// The state that outlives the evaluation of one function.
 pub struct Analyser<'p> {
@@ -35,7 +35,7 @@ pub struct Analyser<'p> {
     completed: FxHashSet<Unit>,
     /// `None` while it is being evaluated, or if it has no readable body.
     summaries: FxHashMap<Unit, Option<Rc<Summary>>>,
-    nesting: usize,
+    pub(super) nesting: usize,
     pub(super) constants: FxHashMap<ConstId, Value>,
     pub(super) statements: FxHashMap<String, Statements>,
     /// SQL files whose text Rust sends.

@@ -234,7 +234,8 @@ impl Evaluator<'_, '_> {
         let is_data = matches!(types::name(inner), Some("str" | "String"))
             || matches!(**inner, TypeKind::Slice(_));
         let constant = &program.constants()[id.0 as usize];
-        let is_worth_reading = (is_data || !constant.is_static)
+        let is_worth_reading = self.shared.nesting < super::analyser::MAX_NESTED_SUMMARIES
+            && (is_data || !constant.is_static)
             && (constant.span.size() < 2000 || constant.marks != 0);
         let Some(body) = is_worth_reading
             .then(|| program.constant_body(id))
@@ -242,8 +243,10 @@ impl Evaluator<'_, '_> {
         else {
             return named;
         };
+        self.shared.nesting += 1;
         let value = Evaluator::new(self.shared, self.trace.unit, body)
             .activation(None, |this| this.eval(body.root));
+        self.shared.nesting -= 1;
         if value.is_symbolic() || matches!(value.shape(), Shape::Mixed(_) | Shape::Exact(_)) {
             return named;
         }

@@ -128,6 +128,18 @@ fn text_that_doubles_is_given_up() {
 }
 
 #[test]
+fn constants_that_nest_too_deeply_are_given_up() {
+    let constants = numbered(VERY_DEEP, |at| format!("const A{at}: &str = A{};", at + 1));
+    let last = format!(r#"const A{VERY_DEEP}: &str = "SELECT 1";"#);
+    let code = function("sqlx::query(A0).execute(pool).await;") + &constants + &last;
+    assert_skips(
+        &beside_a_race("src/big.rs", &code),
+        "src/big.rs:1",
+        "not known",
+    );
+}
+
+#[test]
 fn sql_past_a_limit_is_refused() {
     let routine =
         |body| format!("CREATE FUNCTION f() RETURNS void AS $$ {body} $$ LANGUAGE plpgsql;");
