@@ -17,15 +17,9 @@ impl Driver for Rows {
                 | "get_unchecked",
                 [.., column],
             ) => {
-                let is_row = matches!(root(), Some(Root::Row(_)))
-                    || receiver
-                        .ty
-                        .as_ref()
-                        .and_then(types::name)
-                        .is_some_and(|name| name.ends_with("Row") || name == "QueryResult");
                 let name = match column.as_constant()? {
                     Tag::Text(name) if matches!(receiver.shape(), Shape::Exact(_)) => name,
-                    Tag::Int(index) if is_row => position_name(index.try_into().ok()?),
+                    Tag::Int(index) if receiver.is_row() => position_name(index.try_into().ok()?),
                     _ => return None,
                 };
                 // `FromRow` impls and mappers name the column's type last.

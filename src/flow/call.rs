@@ -383,17 +383,9 @@ impl<'p> Evaluator<'_, 'p> {
         let has_constant = arguments.iter().any(|argument| {
             argument.as_constant().is_some() || matches!(argument.shape(), Shape::Text(_))
         });
-        let is_row = |value: &Value| {
-            value
-                .ty
-                .as_ref()
-                .and_then(types::name)
-                .is_some_and(|name| name.ends_with("Row"))
-                || value.as_origin().is_some_and(|origin| {
-                    matches!(origin.root, Root::Row(_)) && origin.first_field().is_none()
-                })
-        };
-        let picks_column = has_constant && !summary.has_trace && arguments.iter().any(is_row);
+
+        let picks_column =
+            has_constant && !summary.has_trace && arguments.iter().any(Value::is_row);
         let is_specialised = (summary.is_open && has_constant)
             || picks_column
             || (summary.is_open && self_type.is_some())
@@ -425,7 +417,11 @@ impl<'p> Evaluator<'_, 'p> {
             held: self.held(),
             is_in_loop: !self.loops.is_empty(),
             is_in_open_loop: self.loops.iter().any(|each| each.over.is_none()),
-            spawned: self.spawned,
+            spawned: if self.is_in_callback {
+                Some(Spawned::Repeatedly)
+            } else {
+                self.spawned
+            },
         };
         // Kept in order of position, whichever caller was evaluated first.
         let sites = self.shared.flow.callers.entry(callee).or_default();

@@ -42,6 +42,7 @@ pub(super) struct Evaluator<'a, 'p> {
     pub callee_self: Option<(TypeId, Type)>,
     pub spawned: Option<Spawned>,
     pub is_deferred: bool,
+    pub is_in_callback: bool,
     /// How many calls are being evaluated in place.
     pub depth: u32,
     pub steps: u32,
@@ -126,6 +127,7 @@ impl<'a, 'p> Evaluator<'a, 'p> {
             callee_self: None,
             spawned: None,
             is_deferred: false,
+            is_in_callback: false,
             depth: 0,
             steps: 0,
             last_step: 0,

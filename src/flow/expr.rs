@@ -26,9 +26,13 @@ impl Evaluator<'_, '_> {
             }
             ExprKind::Index(base, index) => {
                 let (base, index) = (self.eval(*base), self.eval(*index));
-                index
-                    .as_str()
-                    .map_or_else(|| base.entry(), |key| base.field(key))
+                match index.as_constant() {
+                    Some(Tag::Text(key)) => base.field(key),
+                    Some(Tag::Int(position)) if base.is_row() => {
+                        base.field(crate::model::position_name(position.unsigned_abs() as usize))
+                    }
+                    _ => base.entry(),
+                }
             }
             ExprKind::Call { .. } | ExprKind::Method { .. } | ExprKind::Macro { .. } => {
                 self.eval_call(id, false)

@@ -159,7 +159,11 @@ impl<'p> Evaluator<'_, 'p> {
         let Some(ty) = declared.or(implied.as_ref()) else {
             return Vec::new();
         };
-        for ty in self.deref_chain(ty) {
+        // An impl for `Box<T>` only forwards to the impl for `T`.
+        let pointed = self
+            .deref_chain(ty)
+            .filter(|ty| types::pointee(ty).is_none());
+        for ty in pointed.chain([ty]) {
             let mut methods = program.methods(ty, name);
             methods.retain(|id| program.function(*id).has_self);
             if !methods.is_empty() {
@@ -284,6 +288,25 @@ impl<'p> Evaluator<'_, 'p> {
     /// Of several implementations, those that use a database.
     fn narrowed(&self, mut functions: Vec<FunctionId>) -> Vec<FunctionId> {
         if functions.len() > 1 {
+            // A generic wrapper around the trait forwards to one of the others.
+            let program = self.shared.program;
+            let forwards = |id: &FunctionId| {
+                let signature = program.signature(*id);
+                let own_trait = signature.implements.as_ref().and_then(types::project_id);
+                let is_implementor = |arg: &Type| matches!(&**arg, TypeKind::Parameter { bounds, .. } if bounds.iter().any(|bound| own_trait.is_some() && types::project_id(bound) == own_trait));
+                signature
+                    .owner
+                    .as_ref()
+                    .is_some_and(|owner| match &**owner {
+                        TypeKind::Project { args, .. } | TypeKind::External { args, .. } => {
+                            args.iter().any(is_implementor)
+                        }
+                        _ => is_implementor(owner),
+                    })
+            };
+            if !functions.iter().all(forwards) {
+                functions.retain(|id| !forwards(id));
+            }
             if functions.iter().any(|id| self.shared.uses_database(*id)) {
                 functions.retain(|id| self.shared.uses_database(*id));
             } else if functions.iter().any(|id| self.shared.has_effects(*id)) {

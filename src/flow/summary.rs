@@ -12,6 +12,8 @@ use crate::sql::Statement;
 const MAX_EVENTS: usize = 24;
 /// How many calls up a statement is carried. What is returned or held is carried one further.
 pub(super) const MAX_CALL_DEPTH: usize = 3;
+/// The largest result that is kept in detail for a function that does nothing else.
+const MAX_HELPER_WEIGHT: u32 = 160;
 /// The most conditions that an event takes along to a caller.
 const MAX_GUARD: usize = 8;
 
@@ -83,6 +85,10 @@ impl Evaluator<'_, '_> {
             }
         }
         kept.sort_unstable();
+        let builds = result
+            .find(&mut |value| matches!(value.shape(), Shape::Builder(_)).then_some(()))
+            .is_some()
+            || result.is_sql();
         let mut forget = Substitution::forgetting_all_but(&kept);
         let mut carried = |id: &EventId| {
             let event = &flow[*id];
@@ -112,7 +118,13 @@ impl Evaluator<'_, '_> {
         };
         let summary = Summary {
             events: kept.iter().map(&mut carried).collect(),
-            result: forget.value(&result),
+            result: forget.value(&result).blurred_past(
+                if kept.is_empty() && result.is_symbolic() && !builds {
+                    MAX_HELPER_WEIGHT
+                } else {
+                    u32::MAX
+                },
+            ),
             changed_arguments: changed_arguments
                 .iter()
                 .map(|(index, value)| (*index, forget.value(value)))

@@ -47,7 +47,11 @@ impl Evaluator<'_, '_> {
             .iter_mut()
             .filter(|input| matches!(input.shape(), Shape::Closure { .. }))
         {
+            // A closure that is handed over and not awaited may be called at any time, as a handler is.
+            let was_in_callback = self.is_in_callback;
+            self.is_in_callback |= !call.is_awaited;
             *input = self.call_value(input, receiver.map(Value::element).into_iter().collect());
+            self.is_in_callback = was_in_callback;
             // Whatever runs an async closure and awaits it (a retry, a timeout) gives its result.
             if call.is_awaited && matches!(input.shape(), Shape::Cases(_)) {
                 return input.clone().into();
@@ -89,10 +93,7 @@ impl Evaluator<'_, '_> {
 
     /// The arguments written as `&mut x`, merged with the other inputs. Handles keep their identity.
     fn borrowed_mutably(&self, call: &Call, inputs: &[Value]) -> Vec<(usize, Value)> {
-        if inputs
-            .iter()
-            .all(|input| input.dependencies().events().next().is_none())
-        {
+        if !inputs.iter().any(Value::is_symbolic) {
             return Vec::new();
         }
         let body = self.body();

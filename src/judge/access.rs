@@ -30,6 +30,23 @@ pub struct Equality<'e> {
     pub conjunct: Option<&'e Expr>,
 }
 
+impl<'e> Equality<'e> {
+    /// A comparison that is not one of the statement's own conjuncts.
+    pub fn on(column: Name, term: Term<'e>) -> Self {
+        let part = std::borrow::Cow::Owned(Expr::Column {
+            table: None,
+            name: column,
+        });
+        Self {
+            part,
+            column,
+            term,
+            is_many: false,
+            conjunct: None,
+        }
+    }
+}
+
 impl<'e> Access<'e> {
     pub fn new(world: &World<'e>, event: &'e Event, query: &'e Query, table: Name) -> Self {
         Self {

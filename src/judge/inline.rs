@@ -2,6 +2,7 @@
 
 use super::{Access, Pair, World};
 use crate::flow::Trace;
+use crate::model::{Event, Root, Value};
 use crate::source::Name;
 use crate::sql::{Expr, Operator, Query, Verb};
 
@@ -10,6 +11,8 @@ use crate::sql::{Expr, Operator, Query, Verb};
 pub enum Inline {
     /// `WHERE NOT EXISTS (…)`, or the `ON` of a `MERGE`.
     Absent,
+    /// `WHERE NOT EXISTS (…)` in an earlier read, whose rows the write inserts for.
+    Unmatched,
     /// `WHERE (SELECT count(*) …) < 5`.
     Compared,
     /// `WHERE id IN (SELECT …)`.
@@ -118,4 +121,29 @@ fn underlying<'q>(outer: &'q Query, query: &'q Query, depth: usize) -> Option<&'
         .chain(&outer.nested)
         .find(|nested| nested.alias == Some(*name))?;
     underlying(outer, inner, depth + 1).filter(|inner| inner.verb == Verb::Select)
+}
+
+/// The subquery by which a read leaves out the rows that the write's table already has a row for.
+pub(super) fn anti_join<'a>(read: &'a Event, write: Access<'a>) -> Option<&'a Query> {
+    let outer = read.query().filter(|outer| {
+        outer.verb == Verb::Select && outer.table.is_some() && outer.table != Some(write.table)
+    })?;
+    let subquery = outer.filter.iter().find_map(|conjunct| match conjunct {
+        Expr::Not(inner) => inner
+            .subqueries()
+            .find(|subquery| subquery.table == Some(write.table)),
+        _ => None,
+    })?;
+    let is_fed = |value: &Value| {
+        value
+            .dependencies()
+            .data()
+            .any(|one| one.origin.root == Root::Row(read.id))
+    };
+    write
+        .event
+        .operands
+        .iter()
+        .any(|(_, value)| is_fed(value))
+        .then_some(subquery)
 }

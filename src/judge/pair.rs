@@ -1,6 +1,6 @@
 //! The reads that a write depends on, found by following its conditions and values.
 
-use super::inline::inline_pairs;
+use super::inline::{anti_join, inline_pairs};
 use super::{Access, Inline, Reading, World};
 use crate::flow::Trace;
 use crate::model::{Action, Change, Dependency, Effect, Event, EventId, Fact, Root};
@@ -32,7 +32,7 @@ pub struct Pair<'a> {
     pub write: Access<'a>,
     /// The conditions on the way to the write that concern the read.
     pub facts: Vec<&'a Fact>,
-    /// How the write uses the read, if that is a subquery of the same statement.
+    /// How the write uses the read, if that is a subquery.
     pub inline: Option<Inline>,
 }
 
@@ -71,7 +71,21 @@ pub fn pairs<'a>(world: &World<'a>, trace: &'a Trace, write: Access<'a>) -> Vec<
     ids.sort_unstable();
     ids.dedup();
     let pair = |id: EventId| {
-        let read = Access::of(world, &world.flow[id])?;
+        let event_read = &world.flow[id];
+        // Rows that are picked for having no match are a check for that match.
+        if let Some(unmatched) =
+            anti_join(event_read, write).filter(|_| write.verb() == Verb::Insert)
+        {
+            let read = Access::new(world, event_read, unmatched, write.table);
+            return Some(Pair {
+                trace,
+                read,
+                write,
+                facts: Vec::new(),
+                inline: Some(Inline::Unmatched),
+            });
+        }
+        let read = Access::of(world, event_read)?;
         let read = read.on(world, write.table).unwrap_or(read);
         let is_same_database = read
             .engine
@@ -99,7 +113,11 @@ pub fn pairs<'a>(world: &World<'a>, trace: &'a Trace, write: Access<'a>) -> Vec<
 impl<'a> Pair<'a> {
     /// Both came from one call, and were paired there.
     pub fn is_inner(&self) -> bool {
-        self.read.event.step == self.write.event.step && self.inline.is_none()
+        self.read.event.step == self.write.event.step && !self.is_one_statement()
+    }
+
+    pub fn is_one_statement(&self) -> bool {
+        self.read.event.id == self.write.event.id
     }
 
     pub fn is_same_table(&self) -> bool {
@@ -108,7 +126,7 @@ impl<'a> Pair<'a> {
 
     /// Finding no row leads to the write.
     pub fn is_after_absence(&self) -> bool {
-        if self.inline == Some(Inline::Absent) {
+        if matches!(self.inline, Some(Inline::Absent | Inline::Unmatched)) {
             return true;
         }
         let mut said = self
@@ -123,6 +141,28 @@ impl<'a> Pair<'a> {
         self.facts
             .iter()
             .any(|fact| self.read.presence(fact) == Some(true))
+            || self.is_keyed_by_read()
+    }
+
+    /// The write names its rows by what the read returned, so without them it does nothing.
+    pub fn is_keyed_by_read(&self) -> bool {
+        self.write
+            .own_key()
+            .data()
+            .any(|one| one.origin.root == Root::Row(self.read.event.id))
+    }
+
+    /// Whether an event's values come from the read's row, or from one that was looked up by it.
+    pub fn feeds(&self, world: &World<'a>, event: &'a Event) -> bool {
+        let sources = |event: &'a Event| {
+            event
+                .operands
+                .iter()
+                .flat_map(|(_, value)| value.dependencies().data())
+                .filter_map(|one| one.origin.root.event())
+        };
+        let read = self.read.event.id;
+        sources(event).any(|id| id == read || sources(&world.flow[id]).any(|id| id == read))
     }
 
     /// Whether the write changes a row that the read returned.
@@ -251,7 +291,7 @@ impl<'a> Pair<'a> {
         })
     }
 
-    /// What else happens on the strength of these facts, and would be wrong to do twice.
+    /// What else happens on the strength of these facts or, with none, of the rows that were read.
     pub fn consequences<'s>(
         &'s self,
         world: &'s World<'a>,
@@ -261,23 +301,42 @@ impl<'a> Pair<'a> {
         let earlier = world
             .before(trace, write)
             .take_while(|event| event.id > self.read.event.id);
-        (earlier.chain(world.after(trace, write)))
-            .filter(move |event| {
-                facts.iter().all(|fact| event.guard.contains(fact))
-                    && event.trail.len()
-                        <= MAX_CONSEQUENCE_DEPTH + usize::from(event.session.is_none())
-                    && world.is_unrepeatable(event)
-            })
-            .filter(move |event| {
-                !event
-                    .guard
-                    .iter()
-                    .any(|fact| fact.failure().is_none() && fact.events().any(|id| id == write.id))
-            })
+        let is_near = |event: &Event| {
+            event.trail.len() <= MAX_CONSEQUENCE_DEPTH + usize::from(event.session.is_none())
+        };
+        let rests_on_read = move |event: &'a Event| match facts {
+            [] => {
+                self.feeds(world, event)
+                    || event
+                        .each
+                        .as_ref()
+                        .and_then(|each| each.over.as_ref())
+                        .is_some_and(|items| {
+                            items
+                                .dependencies()
+                                .events()
+                                .any(|id| id == self.read.event.id)
+                        })
+            }
+            _ => facts.iter().all(|fact| event.guard.contains(fact)),
+        };
+        let follows_outcome = move |event: &Event| {
+            event
+                .guard
+                .iter()
+                .any(|fact| fact.failure().is_none() && fact.events().any(|id| id == write.id))
+        };
+        earlier
+            .chain(world.after(trace, write))
+            .filter(move |event| is_near(event) && rests_on_read(event) && !follows_outcome(event))
     }
 }
 
 impl<'a> World<'a> {
+    pub fn is_record(&self, table: Name) -> bool {
+        table.ends_with("log") || table.split('_').any(|word| RECORD_WORDS.contains(&word))
+    }
+
     /// Whether doing this twice leaves a trace: a new row, a moved counter, a message sent.
     pub fn is_unrepeatable(&self, event: &'a Event) -> bool {
         if let Action::Effect(effect) = event.action {
@@ -291,11 +350,7 @@ impl<'a> World<'a> {
                 || (effect == Effect::Http && bodies.any(crate::drivers::sends_data));
         }
         Access::writing(self, event).is_some_and(|write| {
-            let is_record = write.table.ends_with("log")
-                || write
-                    .table
-                    .split('_')
-                    .any(|word| RECORD_WORDS.contains(&word));
+            let is_record = self.is_record(write.table);
             let is_fresh = || {
                 write
                     .own_key()

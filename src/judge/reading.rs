@@ -246,17 +246,7 @@ impl<'e> Access<'e> {
         let other = [fact.subject(), right]
             .into_iter()
             .find(|value| self.readings(value).next().is_none())?;
-        let part = std::borrow::Cow::Owned(Expr::Column {
-            table: None,
-            name: *column,
-        });
-        Some(super::Equality {
-            part,
-            column: *column,
-            term: Term::of_value(other),
-            is_many: false,
-            conjunct: None,
-        })
+        Some(super::Equality::on(*column, Term::of_value(other)))
     }
 
     /// The state that a fact says a column is in.

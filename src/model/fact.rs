@@ -115,8 +115,12 @@ impl FromIterator<Fact> for Facts {
     fn from_iter<I: IntoIterator<Item = Fact>>(facts: I) -> Self {
         let mut all: Vec<Fact> = facts.into_iter().collect();
         while all.len() > MAX_FACTS {
-            let least_useful =
-                (0..all.len() - 4).min_by_key(|&i| (all[i].claim.is_observed, all[i].is_certain));
+            let least_useful = (0..all.len() - 4).min_by_key(|&i| {
+                (
+                    all[i].claim.is_observed,
+                    all[i].is_certain || matches!(all[i].test(), Test::LessThan(_)),
+                )
+            });
             all.remove(least_useful.unwrap_or(0));
         }
         Self((!all.is_empty()).then(|| all.into()))
@@ -255,6 +259,20 @@ impl Condition {
 
     /// A test that cannot be decided. It is remembered only if a caller or an event bears on it.
     pub fn claim(subject: Value, test: Test) -> Self {
+        // A fact keeps only what its operands come from, so that facts never nest.
+        let plain = |value: Value| match value.peeled().shape() {
+            Shape::Exact(_) | Shape::Mixed(_) if !matches!(value.shape(), Shape::Cases(cases) if cases.len() > 1) => {
+                value.peeled().clone()
+            }
+            _ if value.as_constant().is_some() && !value.is_symbolic() => value,
+            _ => Value::mixed(value.dependencies().data().copied().collect()),
+        };
+        let subject = plain(subject);
+        let test = match test {
+            Test::Is(tag) => Test::Is(tag),
+            Test::Equals(other) => Test::Equals(plain(other)),
+            Test::LessThan(other) => Test::LessThan(plain(other)),
+        };
         let other = match &test {
             Test::Is(_) => None,
             Test::Equals(other) | Test::LessThan(other) => Some(other),
@@ -274,7 +292,7 @@ impl Condition {
         }
         let is_comparison = matches!(test, Test::LessThan(_));
         let most = if is_comparison {
-            3 * MAX_INPUTS
+            usize::MAX
         } else if is_observed {
             MAX_INPUTS
         } else {

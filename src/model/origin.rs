@@ -177,7 +177,11 @@ impl Change {
 impl Dependency {
     /// What is kept when there are too many.
     fn worth(&self) -> (bool, Change) {
-        (matches!(self.origin.root, Root::Fresh(_)), self.change)
+        let is_read = matches!(self.origin.root, Root::Row(_)) && self.is_data();
+        (
+            is_read || matches!(self.origin.root, Root::Fresh(_)),
+            self.change,
+        )
     }
 
     /// Whether the origin's data is in the value, and did not merely choose it.

@@ -95,7 +95,7 @@ impl Value {
             _ if inner_type.is_some() || matches!(tag, Tag::Variant(_)) => self.clone().untyped(),
             _ => self.clone(),
         }
-        .or_typed(inner_type.as_ref())
+        .typed(inner_type.as_ref())
     }
 
     pub fn equals(&self, other: &Value) -> Condition {

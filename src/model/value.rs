@@ -237,9 +237,8 @@ impl Value {
             _ => false,
         };
         shape.for_each_child(|child, change| {
-            // Facts are shared between many cases, so they count for little.
             weight += if change == Change::Chosen {
-                1 + child.node.weight / 16
+                1
             } else {
                 child.node.weight
             };
@@ -372,6 +371,15 @@ impl Value {
         self.node.is_symbolic
     }
 
+    /// Itself, or only its dependencies if it has more than `most` nodes.
+    pub fn blurred_past(self, most: u32) -> Self {
+        if self.node.weight <= most {
+            self
+        } else {
+            Self::mixed(self.dependencies().clone()).typed(self.ty.as_ref())
+        }
+    }
+
     pub(super) fn address(&self) -> usize {
         Rc::as_ptr(&self.node) as usize
     }
@@ -443,6 +451,21 @@ impl Value {
         match self.peeled().shape() {
             Shape::Exact(origin) => Some(*origin),
             _ => None,
+        }
+    }
+
+    /// Whether it is one row whose columns are taken by name or position, as a list of values or otherwise.
+    pub fn is_row(&self) -> bool {
+        let is_cell = |item: Type| matches!(&*item, TypeKind::External { path, .. } if path.last().is_some_and(|name| name == "Value"));
+        match (self.as_origin(), &self.ty) {
+            (Some(origin), _) if matches!(origin.root, Root::Row(_)) => {
+                origin.first_field().is_none()
+            }
+            (Some(_), Some(ty)) => {
+                types::name(ty).is_some_and(|name| name.ends_with("Row") || name == "QueryResult")
+                    || types::item(ty).is_some_and(is_cell)
+            }
+            _ => false,
         }
     }
 
@@ -532,7 +555,7 @@ impl Value {
             _ if item_type.is_some() => inner.clone().untyped(),
             _ => inner.clone(),
         }
-        .or_typed(item_type.as_ref())
+        .typed(item_type.as_ref())
     }
 
     /// What indexing a collection gives: an item, or a map's value.

@@ -98,7 +98,11 @@ pub fn check<'a>(world: &World<'a>, pair: &Pair<'a>) -> Option<Race<'a>> {
     }
     let bound: Vec<&Equality> = key
         .iter()
-        .filter(|one| one.term.is_bound() || key.iter().all(|one| !one.term.is_bound()))
+        .filter(|one| {
+            one.term.is_bound()
+                || one.conjunct.is_none()
+                || key.iter().all(|one| !one.term.is_bound())
+        })
         .collect();
     let names = listed(bound.iter().map(|one| one.column));
     let (table, first) = (
@@ -205,6 +209,27 @@ fn checked_keys<'a>(pair: &Pair<'a>) -> Option<Vec<Vec<Equality<'a>>>> {
             .map(|(_, term)| term)
     };
     let mut common = read.equalities();
+    if pair.inline == Some(crate::judge::Inline::Unmatched) {
+        // What is compared with the outer row is what the insert takes from it.
+        let correlated = read
+            .query
+            .filter
+            .iter()
+            .filter(|conjunct| read.equality(conjunct).is_none())
+            .flat_map(|conjunct| read.columns_in(conjunct));
+        let from_row = correlated.filter_map(|column| {
+            Some(Equality::on(
+                column,
+                inserted.iter().find(|(name, _)| *name == column)?.1.clone(),
+            ))
+        });
+        let mut key: Vec<Equality> = from_row.collect();
+        key.append(&mut common);
+        return key
+            .iter()
+            .any(|one| one.conjunct.is_none())
+            .then(|| vec![key]);
+    }
     // A list that is then searched is checked for what the search compares, too.
     if read.event.fetch == crate::model::Fetch::All
         && !read.is_one_row()

@@ -51,7 +51,7 @@ fn check<'a>(world: &World<'a>, pair: &Pair<'a>) -> Option<Race<'a>> {
     if pair.write.verb() == Verb::Delete {
         return consumed_row(world, pair);
     }
-    if pair.facts.is_empty() {
+    if pair.facts.is_empty() && !pair.is_keyed_by_read() {
         return None;
     }
     let updated = pair.write.updated();
@@ -101,7 +101,8 @@ impl<'a> Tested<'a> {
                             && new.dependencies.events().all(|id| id != read.event.id)))
             }
             None => {
-                read.columns_in(conjunct).any(|name| name == column)
+                !matches!(conjunct, Expr::Call(..))
+                    && read.columns_in(conjunct).any(|name| name == column)
                     && (is_relative || new.is_clock() || new.is_null())
             }
         };
@@ -110,7 +111,7 @@ impl<'a> Tested<'a> {
             .filter
             .iter()
             .filter(is_filter)
-            .filter(|_| pair.is_after_presence())
+            .filter(|_| pair.is_after_presence() && read.query.table == Some(read.table))
             .collect();
         if facts.is_empty() && !filters.is_empty() {
             facts.extend(
@@ -119,7 +120,7 @@ impl<'a> Tested<'a> {
                     .filter(|fact| read.presence(fact) == Some(true)),
             );
         }
-        (!facts.is_empty()).then_some(Self { facts, filters })
+        (!facts.is_empty() || !filters.is_empty()).then_some(Self { facts, filters })
     }
 
     /// The one state that the column was required to be in.
@@ -241,14 +242,21 @@ fn state<'a>(
         .iter()
         .any(|fact| matches!(fact.test(), Test::LessThan(_)))
         || (!is_queue && has_word(&column, &["deleted", "removed", "active", "enabled"]));
-    let counts = |event: &&Event| {
-        !is_refresh || !matches!(event.action, Action::Effect(crate::model::Effect::Http))
+    let is_single_use = has_word(&column, &["used", "consumed", "redeemed", "spent"])
+        && has_word(&write.table, TOKEN_WORDS);
+    let counts = |event: &&'a Event| {
+        let is_excused =
+            is_refresh && matches!(event.action, Action::Effect(crate::model::Effect::Http));
+        !is_excused
+            && (world.is_unrepeatable(event) || (is_single_use && grants(world, pair, event)))
     };
     let consequence = pair.consequences(world, &tested.facts).find(counts);
+    let counts_twice = tested.filters.is_empty() && write.increments();
     if consequence.is_none()
         && !competes
         && !is_claim
-        && (tested.filters.len() == tested.facts.len() || !write.increments())
+        && !counts_twice
+        && !(is_single_use && is_returned(pair))
     {
         return None;
     }
@@ -350,11 +358,16 @@ fn consumed_row<'a>(world: &World<'a>, pair: &Pair<'a>) -> Option<Race<'a>> {
     if pair.facts.iter().any(is_past) {
         return None;
     }
-    let is_payout = |event: &&'a Event| match Access::writing(world, event) {
-        Some(other) => {
-            other.increments() || ((expires || is_named) && uses_row(world, event, read))
-        }
-        None => false,
+    let is_payout = |event: &&'a Event| {
+        let is_new_row = || {
+            world.is_unrepeatable(event)
+                && expires
+                && event.session.is_some()
+                && pair.feeds(world, event)
+        };
+        Access::writing(world, event).is_some_and(|other| other.increments())
+            || is_new_row()
+            || (is_named && (expires || is_secret(read)) && grants(world, pair, event))
     };
     let payout = pair.consequences(world, &found).find(is_payout);
     // What a token that is still valid stands for is handed to the caller.
@@ -379,17 +392,30 @@ fn consumed_row<'a>(world: &World<'a>, pair: &Pair<'a>) -> Option<Race<'a>> {
         .race(Subject::ExistingRow, vec![write.table])
 }
 
-/// Whether a write's values come from the row, or from one that was looked up by it.
-fn uses_row<'a>(world: &World<'a>, event: &'a Event, read: &Access<'a>) -> bool {
-    let sources = |event: &'a Event| {
-        event
-            .operands
-            .iter()
-            .flat_map(|(_, value)| value.dependencies().data())
-            .filter_map(|one| one.origin.root.event())
+/// Whether an event changes another table on behalf of the token that was read.
+fn grants<'a>(world: &World<'a>, pair: &Pair<'a>, event: &'a Event) -> bool {
+    // Setting what the token itself says gives the same result twice.
+    let takes_input = |other: &Access| {
+        let is_input = |term: &Term| {
+            term.dependencies
+                .data()
+                .any(|one| matches!(one.origin.root, Root::Parameter(_)))
+        };
+        other.verb() == Verb::Update && other.updated().iter().any(|(_, term)| is_input(term))
     };
-    sources(event)
-        .any(|id| id == read.event.id || sources(&world.flow[id]).any(|id| id == read.event.id))
+    let is_grant = |other: Access| {
+        other.table != pair.write.table && (world.is_unrepeatable(event) || takes_input(&other))
+    };
+    Access::writing(world, event).is_some_and(is_grant) && pair.feeds(world, event)
+}
+
+/// Whether a row is looked up by its secret, as its bearer would, and not by its id.
+fn is_secret(read: &Access) -> bool {
+    read.equalities().iter().any(|one| {
+        one.term.is_bound()
+            && (has_word(&one.column, TOKEN_WORDS) || one.column.contains("hash"))
+            && !one.column.ends_with("id")
+    })
 }
 
 /// `UPDATE … WHERE id = (SELECT … WHERE state = …)`: the second worker waits for the row, and then

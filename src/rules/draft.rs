@@ -97,7 +97,7 @@ impl<'a> Draft<'a> {
         message: String,
         [read, write]: [&str; 2],
     ) -> Self {
-        let label = if pair.inline.is_some() {
+        let label = if pair.is_one_statement() {
             "the check and the write are one statement, but are not atomic"
         } else {
             write
@@ -110,7 +110,7 @@ impl<'a> Draft<'a> {
             message,
             label,
         );
-        if pair.inline.is_none() {
+        if !pair.is_one_statement() {
             draft = draft.showing(pair.read.event, read);
         }
         draft.read = Some(pair.read.event.site());

@@ -17,7 +17,7 @@ pub fn settle<'a>(
     let mut draft = race.draft.clone();
     draft.problem.rule = ALL[rank].name;
     draft.problem.in_transaction = exposure.is_one_transaction;
-    let is_atomic = exposure.is_one_transaction || pair.inline.is_some();
+    let is_atomic = exposure.is_one_transaction || pair.is_one_statement();
     match exposure.level {
         Some(level) => {
             let takes_locks = pair
@@ -37,7 +37,7 @@ pub fn settle<'a>(
                 draft = draft.at_most(Severity::Warning).noting(note);
             } else if exposure.is_one_transaction
                 && exposure.flaws.is_empty()
-                && pair.inline.is_none()
+                && !pair.is_one_statement()
             {
                 draft = draft.noting(format!(
                     "the transaction does not help: at {}, reading locks nothing",

@@ -78,7 +78,12 @@ fn alone<'a>(world: &World<'a>, trace: &'a Trace, event: &'a Event) -> Option<Dr
             .after(trace, event)
             .any(|later| later.sent().is_some_and(|sent| sent.writes))
     };
-    if event.trail.len() > 1 && sent.advisory.is_none() && !is_followed_by_write() {
+    let is_shared = || {
+        world
+            .unit_at(event.origin())
+            .is_none_or(|helper| world.callers(helper).len() > 1)
+    };
+    if event.trail.len() > 1 && sent.advisory.is_none() && !is_followed_by_write() && is_shared() {
         return None;
     }
     let draft = Draft::new(world, trace, event, Severity::Error, IN_AUTOCOMMIT, LABEL);
