@@ -36,6 +36,7 @@ pub struct Analyser<'p> {
     /// `None` while it is being evaluated, or if it has no readable body.
     summaries: FxHashMap<Unit, Option<Rc<Summary>>>,
     pub(super) nesting: usize,
+    pub(super) expression_depth: usize,
     pub(super) constants: FxHashMap<ConstId, Value>,
     pub(super) statements: FxHashMap<String, Statements>,
     /// SQL files whose text Rust sends.
@@ -67,6 +68,7 @@ impl<'p> Analyser<'p> {
             completed: FxHashSet::default(),
             summaries: FxHashMap::default(),
             nesting: 0,
+            expression_depth: 0,
             constants: FxHashMap::default(),
             statements: FxHashMap::default(),
             loaded_files: program.included_files().into_iter().collect(),
@@ -196,12 +198,12 @@ impl<'p> Analyser<'p> {
             return None;
         }
         self.summaries.insert(unit, None);
-        let nesting = self.nesting;
+        let depths = (self.nesting, self.expression_depth);
         self.nesting += 1;
         let outcome = isolate("following values", self.span(unit), || {
             Evaluator::summarise(self, unit)
         });
-        self.nesting = nesting;
+        (self.nesting, self.expression_depth) = depths;
         let summary = outcome
             .map_err(|fault| self.flow.skipped.push(fault))
             .ok()

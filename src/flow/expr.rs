@@ -7,12 +7,25 @@ use crate::ir::{ConstId, ExprId, ExprKind, Literal, Operator, Path, Target, Type
 use crate::model::{Action, Change, FunctionPath, List, Root, Shape, Tag, Text, Value, types};
 use crate::source::{Name, Span};
 
+/// The most expressions that may wait on each other, across calls, for the stack's sake.
+const MAX_EXPRESSION_DEPTH: usize = 3_000;
+
 impl Evaluator<'_, '_> {
     pub fn eval(&mut self, id: ExprId) -> Value {
         self.steps += 1;
+        if self.shared.expression_depth >= MAX_EXPRESSION_DEPTH {
+            self.steps = self.steps.max(MAX_STEPS + 1);
+        }
         if self.steps > MAX_STEPS || self.path.is_none() {
             return Value::unknown();
         }
+        self.shared.expression_depth += 1;
+        let value = self.eval_kind(id);
+        self.shared.expression_depth -= 1;
+        value
+    }
+
+    fn eval_kind(&mut self, id: ExprId) -> Value {
         let expr = &self.body()[id];
         match &expr.kind {
             ExprKind::Literal(Literal::Text(text)) => Text::literal(*text, expr.span).into(),

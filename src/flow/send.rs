@@ -174,7 +174,8 @@ impl Evaluator<'_, '_> {
 
     /// A wrapper's own statement is not counted: each of its callers is.
     fn note_unknown_sql(&mut self, event: &Event) {
-        if !is_forwarded(event) {
+        let is_named = |span| matches!(self.shared.flow.queries.get(span), Some(Some(_)));
+        if !is_forwarded(event) && !event.trail[1..].iter().any(is_named) {
             let reason = "the text of this query is not known until run time".to_owned();
             self.note_coverage(event.site(), Some(&reason));
         }

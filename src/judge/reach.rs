@@ -5,6 +5,11 @@ use crate::flow::{Spawned, Unit};
 use crate::model::Action;
 use crate::source::Span;
 
+/// `migrate_legacy_data` runs once, and `migrate_account` on request.
+const MIGRATION_WORDS: &[&str] = &[
+    "migrate", "legacy", "old", "data", "schema", "database", "db",
+];
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Reach {
     Concurrent,
@@ -89,7 +94,11 @@ impl World<'_> {
             .any(|part| part.ends_with("migration") || part.ends_with("migrations"));
         is_placed
             || (is_named(&function.name)
-                && (function.name.starts_with("run") || function.name == "migrate"))
+                && function
+                    .name
+                    .split('_')
+                    .all(|word| MIGRATION_WORDS.contains(&word))
+                || is_named(&function.name) && function.name.starts_with("run"))
     }
 
     fn declared_reach(&self, unit: Unit, is_looping: bool) -> Option<Reach> {

@@ -17,6 +17,9 @@ use crate::schema::{Catalog, Database, Table};
 use crate::source::{FileId, Name, Span};
 use crate::sql::Statement;
 
+/// The file that a statement is in, its table, and the engine that its session names.
+type TargetKey = (FileId, Option<Name>, Option<Engine>);
+
 pub struct World<'a> {
     pub project: &'a Project,
     pub program: &'a Program<'a>,
@@ -28,7 +31,7 @@ pub struct World<'a> {
     /// The functions whose callers were asked for since this was last taken.
     pub asked: RefCell<Vec<Unit>>,
     /// By file, table, and the engine that the handle or the syntax gives.
-    targets: RefCell<FxHashMap<(FileId, Option<Name>, Option<Engine>), Target<'a>>>,
+    targets: RefCell<FxHashMap<TargetKey, Target<'a>>>,
     pub(super) transitions: RefCell<super::transitions::Transitions>,
     pub(super) reaches: RefCell<FxHashMap<(Unit, bool), Option<Reach>>>,
     pub(super) recognised: RefCell<FxHashMap<(Unit, Name), Recognised>>,

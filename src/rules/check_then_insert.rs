@@ -64,6 +64,9 @@ pub fn check<'a>(world: &World<'a>, pair: &Pair<'a>) -> Option<Race<'a>> {
     {
         return None;
     }
+    if resolves_on(write, key) {
+        return None;
+    }
     // An upsert whose own key includes all that was checked meets its twin's row.
     let includes_check = |unique: &&crate::schema::Key| {
         key.iter()
@@ -196,6 +199,17 @@ pub fn check<'a>(world: &World<'a>, pair: &Pair<'a>) -> Option<Race<'a>> {
         draft.problem.read = Some(update.query);
     }
     draft.fixed_by(remedy).race(Subject::MissingRow, checked)
+}
+
+/// A conflict target on the checked columns stops a twin request, even if the check folds their case.
+fn resolves_on(write: &Access, key: &[Equality]) -> bool {
+    let target = write
+        .query
+        .conflict
+        .iter()
+        .flat_map(|conflict| &conflict.target);
+    let mut columns = target.flat_map(Expr::columns).peekable();
+    columns.peek().is_some() && columns.all(|column| key.iter().any(|one| one.column == column))
 }
 
 /// The keys that the check looks for and the insert writes: several if it tests them with `OR`.

@@ -221,7 +221,10 @@ fn state<'a>(
         .dependencies
         .data()
         .any(|one| one.origin.root == Root::Row(read.event.id));
-    if is_carried || (from.is_some() && from == term.constant()) {
+    if is_carried
+        || write.query.filter.is_empty() && write.verb() == Verb::Update
+        || (from.is_some() && from == term.constant())
+    {
         return None;
     }
     let is_pinned = read.equalities().iter().any(|one| one.term.is_bound()) || read.is_one_row();
@@ -309,10 +312,13 @@ fn has_rival<'a>(
     from: Option<Name>,
     term: &Term,
 ) -> bool {
+    let Some(own) = term.constant() else {
+        return false;
+    };
     let others = world.transitions(write.table, column);
     others
         .into_iter()
-        .any(|(other_from, to)| Some(other_from) == from && Some(to) != term.constant())
+        .any(|(other_from, to)| Some(other_from) == from && to != own)
 }
 
 /// A row is found, deleted and then paid out, with nothing to notice that it was gone already.

@@ -70,7 +70,7 @@ pub fn settle<'a>(
         };
     }
     for call in exposure.unprotected_calls.iter().take(3) {
-        draft = draft.pointing(*call, "other callers hold a lock, but this one does not");
+        draft = draft.pointing(*call, "some callers are protected, but this one is not");
     }
     let reworded = ALL[..rank].iter().enumerate().find_map(|(rank, rule)| {
         rule.checks.iter().find_map(|check| match check {

@@ -22,11 +22,16 @@ fn before_write<'a>(
 ) -> Option<Draft<'a>> {
     let (lock, message, label) = match flaw {
         Flaw::OutsideTransaction(lock) => (lock, IN_AUTOCOMMIT, LABEL),
-        Flaw::EndsEarly(lock) => (
-            lock,
-            "this lock ends before the write that it guards",
-            "its transaction is over before the write",
-        ),
+        // A lock that a callee took and let go of was meant for that callee's own work.
+        Flaw::EndsEarly(lock)
+            if lock == pair.read.event.id || world.flow[lock].trail.len() <= 2 =>
+        {
+            (
+                lock,
+                "this lock ends before the write that it guards",
+                "its transaction is over before the write",
+            )
+        }
         _ => return None,
     };
     let lock = &world.flow[lock];
@@ -86,7 +91,9 @@ fn alone<'a>(world: &World<'a>, trace: &'a Trace, event: &'a Event) -> Option<Dr
     if event.trail.len() > 1 && sent.advisory.is_none() && !is_followed_by_write() && is_shared() {
         return None;
     }
-    let draft = Draft::new(world, trace, event, Severity::Error, IN_AUTOCOMMIT, LABEL);
+    // Whoever wrote the lock expects a second run, however it is reached.
+    let draft = Draft::new(world, trace, event, Severity::Error, IN_AUTOCOMMIT, LABEL)
+        .without_concurrency();
     Some(
         draft
             .interleaved(&[

@@ -129,6 +129,7 @@ fn broken_rule<'a>(pair: &Pair<'a>) -> Option<Rule> {
         };
         let sides: &[_] = match write.verb() {
             Verb::Delete => &[high],
+            Verb::Update if leaves_set(pair) => &[high],
             Verb::Insert if !write.overwrites() => &[low],
             _ => &[low, high],
         };
@@ -187,6 +188,18 @@ fn broken_rule<'a>(pair: &Pair<'a>) -> Option<Rule> {
         .filter(|(_, term)| term.constants().len() > 1)
         .collect();
     (read.is_aggregate() && pair.carried(&inserted).iter().any(is_picked)).then_some(Rule::Count)
+}
+
+/// Whether the update gives a row a value that the read's filter leaves out.
+fn leaves_set(pair: &Pair) -> bool {
+    let required = pair.read.equalities();
+    pair.write.updated().iter().any(|(column, new)| {
+        required.iter().any(|one| {
+            one.column == *column
+                && !one.is_many
+                && (one.term.differs(new) || one.term.is_null() && new.is_clock())
+        })
+    })
 }
 
 /// Whether the write adds a row to the set, or takes one from it.
