@@ -246,6 +246,7 @@ fn state<'a>(
         .any(|fact| matches!(fact.test(), Test::LessThan(_)))
         || (!is_queue && has_word(&column, &["deleted", "removed", "active", "enabled"]));
     let is_single_use = has_word(&column, &["used", "consumed", "redeemed", "spent"])
+        && !has_word(&column, &["first", "last"])
         && has_word(&write.table, TOKEN_WORDS);
     let counts = |event: &&'a Event| {
         let is_excused =

@@ -5,7 +5,7 @@ use super::check_then_insert::is_range;
 use super::draft::{Draft, Race, unqualified};
 use crate::advice::Remedy;
 use crate::finding::Severity;
-use crate::judge::{Equality, Inline, Pair, Reading, Subject, World};
+use crate::judge::{Coverage, Equality, Inline, Pair, Reading, Subject, World, coverage};
 use crate::model::{Change, Fact, Test};
 use crate::sql::{Expr, Verb};
 
@@ -81,6 +81,14 @@ fn check<'a>(world: &World<'a>, pair: &Pair<'a>) -> Option<Race<'a>> {
         draft = draft.pointing(
             exclusion.span,
             "this refuses the second row, and nothing handles that error",
+        );
+    }
+    let foreign_keys = read.schema.iter().flat_map(|table| &table.foreign_keys);
+    let mut refusing = foreign_keys.filter(|key| key.parent == write.table && !key.cascades);
+    if let (Rule::NoChildren, Some(key)) = (&rule, refusing.next()) {
+        draft = draft.pointing(
+            key.span,
+            "this key then fails the delete with a database error",
         );
     }
     let is_window = |conjunct: &Expr| {
@@ -170,8 +178,10 @@ fn broken_rule<'a>(pair: &Pair<'a>) -> Option<Rule> {
                 .iter()
                 .any(|(_, term)| term.dependencies.overlaps(&bounds) && !term.is_clock())
         };
-        let is_plain =
-            write.verb() == Verb::Insert && write.query.conflict.is_none() && !read.is_one_row();
+        let is_plain = write.verb() == Verb::Insert
+            && write.query.conflict.is_none()
+            && !read.is_one_row()
+            && is_surely_empty(pair);
         return if ranges.iter().any(is_written) {
             Some(Rule::Overlap)
         } else {
@@ -187,7 +197,18 @@ fn broken_rule<'a>(pair: &Pair<'a>) -> Option<Rule> {
         .into_iter()
         .filter(|(_, term)| term.constants().len() > 1)
         .collect();
-    (read.is_aggregate() && pair.carried(&inserted).iter().any(is_picked)).then_some(Rule::Count)
+    let is_one_key = matches!(coverage(write, &read.equalities()), Coverage::Covered(_));
+    (read.is_aggregate() && !is_one_key && pair.carried(&inserted).iter().any(is_picked))
+        .then_some(Rule::Count)
+}
+
+/// Whether the write happens only if the read found nothing.
+fn is_surely_empty(pair: &Pair) -> bool {
+    pair.inline.is_some()
+        || pair
+            .facts
+            .iter()
+            .any(|fact| fact.is_certain && pair.read.presence(fact) == Some(false))
 }
 
 /// Whether the update gives a row a value that the read's filter leaves out.
@@ -241,12 +262,7 @@ fn changes_set(pair: &Pair) -> bool {
 
 fn no_children<'a>(world: &World<'a>, pair: &Pair<'a>) -> Option<Rule> {
     let (read, write) = (&pair.read, &pair.write);
-    if write.verb() != Verb::Delete
-        || !pair
-            .facts
-            .iter()
-            .any(|fact| fact.is_certain && read.presence(fact) == Some(false))
-    {
+    if write.verb() != Verb::Delete || !is_surely_empty(pair) {
         return None;
     }
     let parent_key = write.equalities();
