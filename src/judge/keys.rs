@@ -80,6 +80,9 @@ fn shortfall(write: &Access, key: &Key, checked: &[Equality]) -> Option<&'static
             }
             return Some("has more columns than the check tests");
         };
+        if picks_other_part(part, &check.part) {
+            return Some("is on something else");
+        }
         let is_plain = |expr: &Expr| matches!(expr, Expr::Column { .. });
         let is_normalised = column
             .is_some_and(|column| column.ignores_case || column.generated.is_some())
@@ -109,6 +112,19 @@ fn shortfall(write: &Access, key: &Key, checked: &[Equality]) -> Option<&'static
         .then_some("is partial, and this row is outside it")
 }
 
+/// Two expressions over one column, such as JSON paths, that look at different parts of it.
+fn picks_other_part(key: &Expr, check: &Expr) -> bool {
+    let selector = |expr: &Expr| {
+        expr.walk().find_map(|part| match part {
+            Expr::Literal(text) if text.len() > 2 => Some(*text),
+            _ => None,
+        })
+    };
+    selector(key)
+        .zip(selector(check))
+        .is_some_and(|(a, b)| a != b)
+}
+
 /// A value computed from the checked ones alone, such as a slug or a hash.
 fn is_function_of(term: &Term, checked: &[Equality]) -> bool {
     let mut inputs = term.dependencies.data().peekable();
@@ -117,7 +133,10 @@ fn is_function_of(term: &Term, checked: &[Equality]) -> bool {
             checked
                 .iter()
                 .flat_map(|one| one.term.dependencies.data())
-                .any(|known| known.origin == input.origin)
+                .any(|known| {
+                    known.origin.overlaps(&input.origin)
+                        && known.origin.fields().count() <= input.origin.fields().count()
+                })
         })
 }
 

@@ -219,6 +219,23 @@ impl<'a> Pair<'a> {
                 .into_iter()
                 .map(|one| (one.column, one.term)),
         );
+        // A row that another lookup found is the one that that lookup named.
+        let lookups = own
+            .events()
+            .filter_map(|id| Access::of(world, &world.flow[id]));
+        let named: Vec<_> = lookups
+            .filter(|lookup| lookup.table == self.read.table)
+            .flat_map(|lookup| lookup.equalities())
+            .map(|one| (one.column, one.term))
+            .collect();
+        written.extend(named.iter().cloned());
+        let is_named_alike = self.read.is_one_row()
+            && !named.is_empty()
+            && self.read.equalities().iter().all(|pinned| {
+                named
+                    .iter()
+                    .any(|(column, term)| *column == pinned.column && term.is_same(&pinned.term))
+            });
         let conflicts = self.read.equalities().iter().any(|pinned| {
             let is_key = self.read.is_key_column(pinned.column);
             is_key
@@ -227,7 +244,8 @@ impl<'a> Pair<'a> {
                     .any(|(column, term)| *column == pinned.column && term.differs(&pinned.term))
         });
         !conflicts
-            && (mine.overlaps(&theirs)
+            && (is_named_alike
+                || mine.overlaps(&theirs)
                 || (mine.data().next().is_none() && theirs.data().next().is_none()))
     }
 

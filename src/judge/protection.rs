@@ -15,6 +15,8 @@ use crate::sql::{Advisory, Expr, LockStrength, Statement, Verb};
 /// How many callers up a protection is looked for.
 const MAX_CALLER_DEPTH: usize = 8;
 
+const NOT_REACHED: &str = "no caller's arguments lead to the write";
+
 /// What the read was about, which decides what can protect it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Subject {
@@ -173,7 +175,8 @@ impl Situation {
             }
         }
         if let Some(exposure) = &mut exposed {
-            exposure.unprotected_calls = if protected.is_some() {
+            exposure.unprotected_calls = if matches!(protected, Some(Verdict::Protected(reason)) if reason != NOT_REACHED)
+            {
                 calls
             } else {
                 Vec::new()
@@ -182,9 +185,7 @@ impl Situation {
         exposed
             .map(Verdict::Exposed)
             .or(protected)
-            .unwrap_or(Verdict::Protected(
-                "no caller's arguments lead to the write",
-            ))
+            .unwrap_or(Verdict::Protected(NOT_REACHED))
     }
 
     /// The same situation as a caller sees it. `None` if its arguments rule the write out.

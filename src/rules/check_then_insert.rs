@@ -4,7 +4,7 @@ use super::Check;
 use super::draft::{Draft, Race, listed, unqualified, verb_name};
 use crate::advice::Remedy;
 use crate::finding::Severity;
-use crate::judge::{Access, Coverage, Equality, Pair, Subject, Term, World, coverage};
+use crate::judge::{Access, Coverage, Equality, Inline, Pair, Subject, Term, World, coverage};
 use crate::model::Root;
 use crate::sql::{Expr, Operator, Verb};
 
@@ -14,7 +14,7 @@ pub fn check<'a>(world: &World<'a>, pair: &Pair<'a>) -> Option<Race<'a>> {
     let (read, write) = (&pair.read, &pair.write);
     let is_refill = read.verb() == Verb::Delete;
     let is_check = if is_refill {
-        write.query.conflict.is_none()
+        write.query.conflict.is_none() && is_refill_of(write, read)
     } else {
         read.verb() != Verb::Insert && pair.is_after_absence()
     };
@@ -73,10 +73,15 @@ pub fn check<'a>(world: &World<'a>, pair: &Pair<'a>) -> Option<Race<'a>> {
             .filter(|one| one.term.is_bound())
             .all(|one| unique.parts.contains(&unqualified(&one.part)))
     };
-    if write.overwrites()
-        && crate::judge::colliding_keys(write)
+    let colliding = crate::judge::colliding_keys(write);
+    if (write.overwrites() || resolves && adds_many(write)) && colliding.iter().any(includes_check)
+    {
+        return None;
+    }
+    if resolves
+        && colliding
             .iter()
-            .any(includes_check)
+            .any(|unique| is_computed_from(write, unique, key))
     {
         return None;
     }
@@ -175,11 +180,7 @@ pub fn check<'a>(world: &World<'a>, pair: &Pair<'a>) -> Option<Race<'a>> {
     draft.problem.key_exists = matches!(coverage, Coverage::Covered(_));
     let mut checked: Vec<_> = bound.iter().map(|one| one.column).collect();
     checked.sort_unstable();
-    let adds_many = write.query.many_rows
-        || write.event.each.is_some()
-        || !write.query.table_functions.is_empty()
-        || write.query.source.is_some();
-    if is_refill && adds_many {
+    if is_refill && adds_many(write) {
         return draft
             .fixed_by_parent_lock(world, read)
             .race(Subject::MissingRow, checked);
@@ -199,6 +200,38 @@ pub fn check<'a>(world: &World<'a>, pair: &Pair<'a>) -> Option<Race<'a>> {
         draft.problem.read = Some(update.query);
     }
     draft.fixed_by(remedy).race(Subject::MissingRow, checked)
+}
+
+/// A delete of rows in some state, such as those marked as removed, leaves the new row's twin alone.
+fn is_refill_of(write: &Access, delete: &Access) -> bool {
+    let inserted = write.inserted();
+    delete
+        .equalities()
+        .iter()
+        .filter(|one| one.term.constant().is_some())
+        .all(|one| inserted.iter().any(|(column, _)| *column == one.column))
+}
+
+fn adds_many(write: &Access) -> bool {
+    write.query.many_rows
+        || write.event.each.is_some()
+        || !write.query.table_functions.is_empty()
+        || write.query.source.is_some()
+}
+
+/// An id that is made from what was checked, such as a name-based UUID, is the twin's id too.
+fn is_computed_from(write: &Access, unique: &crate::schema::Key, checked: &[Equality]) -> bool {
+    let [Expr::Column { name, .. }] = &unique.parts[..] else {
+        return false;
+    };
+    let inserted = write.inserted();
+    let Some((_, id)) = inserted.iter().find(|(column, _)| column == name) else {
+        return false;
+    };
+    unique.is_primary
+        && checked
+            .iter()
+            .any(|one| one.column != *name && one.term.dependencies.overlaps(&id.dependencies))
 }
 
 /// A conflict target on the checked columns stops a twin request, even if the check folds their case.
@@ -223,7 +256,17 @@ fn checked_keys<'a>(pair: &Pair<'a>) -> Option<Vec<Vec<Equality<'a>>>> {
             .map(|(_, term)| term)
     };
     let mut common = read.equalities();
-    if pair.inline == Some(crate::judge::Inline::Unmatched) {
+    let copies_rows = write
+        .query
+        .source
+        .as_ref()
+        .is_some_and(|source| source.table.is_some());
+    let is_correlated = read.query.filter.iter().any(|conjunct| {
+        matches!(conjunct, Expr::Binary(Operator::Equal, left, right) if matches!((&**left, &**right), (Expr::Column { .. }, Expr::Column { .. })))
+    });
+    if pair.inline == Some(Inline::Unmatched)
+        || pair.inline == Some(Inline::Absent) && copies_rows && is_correlated
+    {
         // What is compared with the outer row is what the insert takes from it.
         let correlated = read
             .query
@@ -277,7 +320,7 @@ fn checked_keys<'a>(pair: &Pair<'a>) -> Option<Vec<Vec<Equality<'a>>>> {
                     .collect();
             }
             // A range is a rule over a set of rows.
-            _ if is_range(read, conjunct) => return None,
+            _ if is_range(read, conjunct) || is_about_others(read, conjunct) => return None,
             _ => {}
         }
     }
@@ -318,6 +361,14 @@ pub fn is_range(read: &Access, conjunct: &Expr) -> bool {
     conjunct.walk().any(|part| {
         is_comparison(part) && read.columns_in(part).next().is_some() && part.walk().any(has_input)
     })
+}
+
+/// `owner <> $1` lets one owner repeat a value, which a unique key would not.
+fn is_about_others(read: &Access, conjunct: &Expr) -> bool {
+    matches!(conjunct, Expr::Binary(Operator::NotEqual, _, other) if read.term(other).is_bound())
+        && read
+            .columns_in(conjunct)
+            .any(|column| column.ends_with("_id"))
 }
 
 /// A test against a value that is not a plain comparison, such as one that only some paths add.

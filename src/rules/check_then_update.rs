@@ -14,6 +14,11 @@ pub const CHECKS: &[Check] = &[Check::Pair(check)];
 /// A write that is further below the test than this is seldom the one that the test is for.
 const MAX_DEPTH: usize = 3;
 
+const CLAIM_WORDS: &[&str] = &[
+    "at", "by", "id", "owner", "worker", "assignee", "lock", "locked", "claim", "claimed", "lease",
+    "token", "until",
+];
+
 const TOKEN_WORDS: &[&str] = &[
     "token",
     "code",
@@ -233,6 +238,19 @@ fn state<'a>(
             || (read.query.limit.is_some()
                 && !read.query.order_by.is_empty()
                 && !read.is_one_row()));
+    // Filling in what is missing gives the same result twice, where taking a row does not.
+    let is_backfill = is_queue
+        && term.is_bound()
+        && term.constants().is_empty()
+        && !term.is_clock()
+        && !has_word(&column, CLAIM_WORDS)
+        && tested
+            .filters
+            .iter()
+            .all(|conjunct| matches!(conjunct, Expr::IsNull(_)));
+    if is_backfill {
+        return None;
+    }
     let is_claim =
         is_queue && read.query.limit.is_some() && (is_returned(pair) || write.increments());
     let is_choice = term.constants().len() > 1

@@ -1,0 +1,14 @@
+CREATE TABLE members (
+    id BIGSERIAL PRIMARY KEY,
+    nickname TEXT NOT NULL,
+    badge TEXT NOT NULL UNIQUE,
+    role TEXT NOT NULL
+);
+
+CREATE TABLE seats (
+    table_id BIGINT NOT NULL,
+    member_id BIGINT NOT NULL,
+    kind TEXT NOT NULL,
+    left_at TIMESTAMPTZ,
+    PRIMARY KEY (table_id, member_id)
+);
