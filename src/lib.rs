@@ -15,6 +15,7 @@ pub mod isolate;
 pub mod judge;
 pub mod library;
 pub mod model;
+mod name;
 pub mod project;
 pub mod report;
 pub mod routines;

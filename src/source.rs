@@ -2,8 +2,7 @@
 
 use std::path::PathBuf;
 
-/// An interned name: copied and compared in constant time, ordered by its text.
-pub type Name = ustr::Ustr;
+pub use crate::name::Name;
 
 /// An index into [`Sources`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]

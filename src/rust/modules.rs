@@ -86,7 +86,7 @@ impl Tree<'_, '_> {
             _ => path.with_extension(""),
         };
         for (module, folder) in module.ancestors().zip(module.ancestors().skip(1)) {
-            let name = Name::from(&module.file_name().unwrap_or_default().to_string_lossy());
+            let name = Name::from(&*module.file_name().unwrap_or_default().to_string_lossy());
             let known = self.folder_module(folder);
             let parent = known.unwrap_or_else(|| self.add_module(None, file));
             self.attach(Site::public(parent), name, child);

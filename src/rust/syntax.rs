@@ -107,6 +107,14 @@ pub fn angle_end(tokens: &[Token], start: usize) -> usize {
     start + 1
 }
 
+/// The position after the `::<…>` at `at`, or `at` if there is none.
+pub fn turbofish_end(tokens: &[Token], at: usize) -> usize {
+    match tokens.text(at) == "::" && tokens.text(at + 1) == "<" {
+        true => angle_end(tokens, at + 1),
+        false => at,
+    }
+}
+
 /// The first of `stops` that is outside all groups and generic lists, or else the end.
 pub fn until(tokens: &[Token], mut at: usize, stops: &[&str]) -> usize {
     while let Some(token) = tokens.get(at) {

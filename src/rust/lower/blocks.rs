@@ -111,8 +111,8 @@ impl<'p> Lowerer<'_, 'p> {
 
     pub(super) fn parse_sequence(&mut self, tokens: &[Token<'p>]) -> Result<Sequence, Refusal> {
         self.note_imports(tokens);
-        let (frame, statements) =
-            Frame::parse(tokens, self.is_in_macro(), syn::Block::parse_within)?;
+        let mut frame = Frame::new(tokens, self.is_in_macro());
+        let statements = frame.parse(syn::Block::parse_within)?;
         Ok(self.sequence(&frame, &statements))
     }
 

@@ -5,21 +5,18 @@ use syn::punctuated::Punctuated;
 use syn::{BinOp, Expr};
 
 use super::blocks::label_name;
-use super::literals::literal;
+use super::literals::negated;
 use super::patterns::member_name;
 use super::render::Frame;
 use super::{Lowered, Lowerer};
-use crate::ir::{ExprId, ExprKind, Literal, Operator};
-use crate::rust::limits::MAX_EXPRESSION_DEPTH;
+use crate::ir::{ExprId, ExprKind, Operator};
 use crate::rust::token::{Kind, Tokens};
-use crate::rust::type_syntax::{PathSyntax, peeled, take_generics, type_arguments};
+use crate::rust::type_syntax::{PathSyntax, peeled};
 
 impl<'p> Lowerer<'_, 'p> {
     pub(super) fn expression(&mut self, frame: &Frame<'_, 'p>, written: &Expr) -> Lowered {
-        if self.depth >= MAX_EXPRESSION_DEPTH {
-            let reason = format!("expressions nest more than {MAX_EXPRESSION_DEPTH} deep");
-            self.gaps.push((frame.span(0, 0), reason));
-            return self.node(frame, ExprKind::Opaque(Vec::new()), 0, 0);
+        if let Some(stump) = self.cut_off(frame, 1, 0) {
+            return stump;
         }
         self.depth += 1;
         let lowered = match written {
@@ -30,8 +27,16 @@ impl<'p> Lowerer<'_, 'p> {
             Expr::While(written) => self.while_loop(frame, written),
             Expr::ForLoop(written) => self.for_loop(frame, written),
             Expr::Macro(call) => self.macro_call(frame, &call.mac, None),
-            Expr::Path(path) => self.path_expression(frame, path),
-            Expr::MethodCall(call) => self.method_call(frame, call),
+            Expr::Lit(value) => self.operand(frame, frame.at(value.lit.span())),
+            Expr::Path(path) => {
+                let first = Self::path_start(frame, path.qself.as_ref(), &path.path);
+                self.operand(frame, first)
+            }
+            Expr::Try(mark) => {
+                let links = frame.at(mark.question_token.span);
+                self.linked(frame, links, |this| this.expression(frame, &mark.expr))
+            }
+            Expr::Call(call) => self.nested_call(frame, call),
             Expr::Struct(written) => self.struct_literal(frame, written),
             Expr::Closure(written) => self.closure(frame, written),
             Expr::Binary(written) => self.binary(frame, written),
@@ -100,39 +105,10 @@ impl<'p> Lowerer<'_, 'p> {
     /// Expressions that start with an operand.
     fn postfix(&mut self, frame: &Frame<'_, 'p>, written: &Expr) -> Option<Lowered> {
         let (base, kind, last) = match written {
-            Expr::Await(wait) => {
-                let base = self.expression(frame, &wait.base);
-                (
-                    base,
-                    ExprKind::Await(base.id),
-                    frame.at(wait.await_token.span),
-                )
-            }
-            Expr::Try(attempt) => {
-                let base = self.expression(frame, &attempt.expr);
-                (
-                    base,
-                    ExprKind::Try(base.id),
-                    frame.at(attempt.question_token.span),
-                )
-            }
-            Expr::Field(field) => {
-                let base = self.expression(frame, &field.base);
-                let (name, last) = member_name(frame, &field.member);
-                (base, ExprKind::Field(base.id, name), last)
-            }
             Expr::Index(index) => {
                 let base = self.expression(frame, &index.expr);
                 let kind = ExprKind::Index(base.id, self.expression(frame, &index.index).id);
                 (base, kind, frame.close(index.bracket_token.span.join()))
-            }
-            Expr::Call(call) => {
-                let base = self.expression(frame, &call.func);
-                let kind = ExprKind::Call {
-                    callee: base.id,
-                    args: self.list(frame, &call.args),
-                };
-                (base, kind, frame.close(call.paren_token.span.join()))
             }
             Expr::Assign(assignment) => {
                 let base = self.expression(frame, &assignment.left);
@@ -212,10 +188,6 @@ impl<'p> Lowerer<'_, 'p> {
     /// Expressions that are one token or one group.
     fn plain(&mut self, frame: &Frame<'_, 'p>, written: &Expr) -> Lowered {
         let (start, kind) = match written {
-            Expr::Lit(value) => (
-                value.lit.span(),
-                ExprKind::Literal(literal(frame, &value.lit).0),
-            ),
             Expr::Tuple(tuple) => (
                 tuple.paren_token.span.join(),
                 ExprKind::Tuple(self.list(frame, &tuple.elems)),
@@ -237,46 +209,21 @@ impl<'p> Lowerer<'_, 'p> {
         self.node(frame, kind, frame.at(start), frame.close(start))
     }
 
-    fn path_expression(&mut self, frame: &Frame<'_, 'p>, written: &syn::ExprPath) -> Lowered {
-        let first = Self::path_start(frame, written.qself.as_ref(), &written.path);
-        let name = &frame.tokens[first];
-        if frame.tokens.text(first + 1) != "::"
-            && let Some(slot) = self.locals.find(name.word(), name.hygiene)
-        {
-            return self.node(frame, ExprKind::Local(slot), first, first);
-        }
-        let (path, last) = self.path(frame, first);
-        self.node(frame, ExprKind::Path(path), first, last)
-    }
-
-    fn method_call(&mut self, frame: &Frame<'_, 'p>, call: &syn::ExprMethodCall) -> Lowered {
-        let receiver = self.expression(frame, &call.receiver);
-        let name = frame.at(call.method.span());
-        let generics = call
-            .turbofish
-            .as_ref()
-            .map_or(&[][..], |_| take_generics(frame.tokens.rest(name + 2)).0);
-        let kind = ExprKind::Method {
-            receiver: receiver.id,
-            name: frame.tokens[name].name(),
-            type_args: type_arguments(generics)
-                .map(|ty| self.program.read_type(&self.context, ty))
-                .collect(),
-            args: self.list(frame, &call.args),
-        };
-        self.node(
-            frame,
-            kind,
-            receiver.first,
-            frame.close(call.paren_token.span.join()),
-        )
+    /// A call of a function or a method, whose arguments are not flat.
+    fn nested_call(&mut self, frame: &Frame<'_, 'p>, call: &syn::ExprCall) -> Lowered {
+        let close = frame.close(call.paren_token.span.join());
+        self.linked(frame, close + 1, |this| {
+            let base = this.expression(frame, &call.func);
+            let args = this.list(frame, &call.args);
+            this.node(frame, this.call(frame, base, args), base.first, close)
+        })
     }
 
     fn struct_literal(&mut self, frame: &Frame<'_, 'p>, written: &syn::ExprStruct) -> Lowered {
         let first = Self::path_start(frame, written.qself.as_ref(), &written.path);
         let fields = written.fields.iter().map(|field| {
             (
-                member_name(frame, &field.member).0,
+                member_name(frame, &field.member),
                 self.expression(frame, &field.expr).id,
             )
         });
@@ -354,8 +301,8 @@ impl<'p> Lowerer<'_, 'p> {
         let kind = match (&written.op, self.kind(operand.id)) {
             (syn::UnOp::Not(_), _) => ExprKind::Not(operand.id),
             (syn::UnOp::Deref(_), _) => ExprKind::Deref(operand.id),
-            (_, ExprKind::Literal(Literal::Int(number))) => {
-                ExprKind::Literal(Literal::Int(number.saturating_neg()))
+            (_, &ExprKind::Literal(value)) if let Some(value) = negated(value) => {
+                ExprKind::Literal(value)
             }
             _ => ExprKind::Opaque(vec![operand.id]),
         };

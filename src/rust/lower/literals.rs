@@ -2,7 +2,6 @@
 
 use std::borrow::Cow;
 
-use super::render::Frame;
 use crate::ir::Literal;
 use crate::rust::token::{Kind, Token};
 
@@ -21,19 +20,27 @@ pub fn string_value<'p>(token: &Token<'p>) -> Cow<'p, str> {
     value.into()
 }
 
-/// The literal, and the position of its token.
-pub fn literal(frame: &Frame, written: &syn::Lit) -> (Literal, usize) {
-    let at = frame.at(written.span());
-    let token = &frame.tokens[at];
-    let value = match written {
-        _ if matches!(token.kind, Kind::Text | Kind::Char) => {
-            Literal::Text((&*string_value(token)).into())
-        }
-        syn::Lit::Bool(flag) => Literal::Bool(flag.value),
-        syn::Lit::Int(number) if !number.suffix().starts_with('f') => {
-            number.base10_parse().map_or(Literal::Other, Literal::Int)
-        }
+pub fn literal(token: &Token) -> Literal {
+    match token.kind {
+        Kind::Text | Kind::Char => Literal::Text((&*string_value(token)).into()),
+        Kind::Word => Literal::Bool(token.text == "true"),
+        Kind::Number => integer(token.text).map_or(Literal::Other, Literal::Int),
         _ => Literal::Other,
-    };
-    (value, at)
+    }
+}
+
+/// `None` for anything but an integer.
+pub fn negated(value: Literal) -> Option<Literal> {
+    match value {
+        Literal::Int(number) => Some(Literal::Int(number.saturating_neg())),
+        _ => None,
+    }
+}
+
+fn integer(written: &str) -> Option<i64> {
+    written.parse().ok().or_else(|| {
+        let number: syn::LitInt = syn::parse_str(written).ok()?;
+        let is_float = number.suffix().starts_with('f');
+        number.base10_parse().ok().filter(|_| !is_float)
+    })
 }

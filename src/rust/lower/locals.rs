@@ -7,10 +7,19 @@ use crate::rust::token::Token;
 
 #[derive(Default)]
 pub struct Locals<'p> {
-    /// By name, innermost last, each with its hygiene.
-    visible: FxHashMap<&'p str, Vec<(u16, Slot)>>,
-    order: Vec<&'p str>,
+    /// Innermost last.
+    bindings: Vec<Binding<'p>>,
+    /// By name, an index into `bindings`.
+    innermost: FxHashMap<&'p str, usize>,
     slot_count: u32,
+}
+
+struct Binding<'p> {
+    name: &'p str,
+    hygiene: u16,
+    slot: Slot,
+    /// The binding of the same name that it hides.
+    shadowed: Option<usize>,
 }
 
 impl<'p> Locals<'p> {
@@ -21,31 +30,41 @@ impl<'p> Locals<'p> {
     pub fn bind(&mut self, name: &Token<'p>) -> Slot {
         let slot = Slot(self.slot_count);
         self.slot_count += 1;
-        self.visible
-            .entry(name.word())
-            .or_default()
-            .push((name.hygiene, slot));
-        self.order.push(name.word());
+        let shadowed = self.innermost.insert(name.word(), self.bindings.len());
+        self.bindings.push(Binding {
+            name: name.word(),
+            hygiene: name.hygiene,
+            slot,
+            shadowed,
+        });
         slot
     }
 
     /// A macro's own variables are hidden from its arguments. A macro that is defined inside a body
     /// does see that body's.
     pub fn find(&self, name: &str, hygiene: u16) -> Option<Slot> {
-        let bindings = self.visible.get(name)?;
-        let own = bindings.iter().rfind(|(bound_in, _)| *bound_in == hygiene);
-        let found = own.or_else(|| bindings.iter().rfind(|(bound_in, _)| *bound_in < hygiene));
-        found.map(|&(_, slot)| slot)
+        let innermost = &self.bindings[*self.innermost.get(name)?];
+        let outward = || {
+            std::iter::successors(Some(innermost), |inner| {
+                Some(&self.bindings[inner.shadowed?])
+            })
+        };
+        let own = outward().find(|binding| binding.hygiene == hygiene);
+        let found = own.or_else(|| outward().find(|binding| binding.hygiene < hygiene));
+        found.map(|binding| binding.slot)
     }
 
     /// A point to come back to at the end of a scope.
     pub fn mark(&self) -> usize {
-        self.order.len()
+        self.bindings.len()
     }
 
     pub fn forget_since(&mut self, mark: usize) {
-        for name in self.order.drain(mark..) {
-            self.visible.get_mut(name).and_then(Vec::pop);
+        for binding in self.bindings.drain(mark..).rev() {
+            match binding.shadowed {
+                Some(outer) => self.innermost.insert(binding.name, outer),
+                None => self.innermost.remove(binding.name),
+            };
         }
     }
 }

@@ -1,11 +1,14 @@
 //! Lowers one body to IR, with syn. Knows nothing of other bodies.
 
 mod blocks;
+mod chains;
 mod expressions;
 mod format;
+mod gauge;
 mod literals;
 mod locals;
 mod macro_calls;
+mod operands;
 mod patterns;
 mod render;
 
@@ -17,7 +20,7 @@ use super::Program;
 use super::expand::Budget;
 use super::items::{BodySource, Code, ScopeId, unreadable};
 use super::lexer::lex;
-use super::limits::{MAX_BODY_TOKENS, MAX_EXPANSION_DEPTH};
+use super::limits::{MAX_BODY_TOKENS, MAX_EXPANSION_DEPTH, MAX_EXPRESSION_DEPTH};
 use super::token::{Token, Tokens};
 use super::type_syntax::{Parameter, PathSyntax};
 use super::types::Context;
@@ -69,8 +72,6 @@ fn lower<'p>(
         .map(|parameter| lowerer.parameter(&parameter))
         .collect();
     let root = lowerer.root(&source.code);
-    // No span of syn's outlives its body, and proc-macro2 would keep every text for them.
-    proc_macro2::extra::invalidate_current_thread_spans();
     if let Some((span, reason)) = lowerer.gaps.first() {
         program.skip(unreadable(
             *span,
@@ -79,9 +80,11 @@ fn lower<'p>(
     }
     match root {
         Ok(root) => {
-            lowerer.exprs.shrink_to_fit();
+            // Shrinking would leave the spare room in place, and a move frees it for the next body.
+            let mut exprs = Vec::with_capacity(lowerer.exprs.len());
+            exprs.append(&mut lowerer.exprs);
             Some(Body {
-                exprs: lowerer.exprs,
+                exprs,
                 params,
                 slot_count: lowerer.locals.slot_count(),
                 root,
@@ -145,6 +148,7 @@ impl<'p> Lowerer<'_, 'p> {
                 format!("it has more than {MAX_BODY_TOKENS} tokens"),
             ));
         }
+        self.exprs.reserve(tokens.len().next_power_of_two() / 2);
         self.parse_expression(tokens)
     }
 
@@ -154,11 +158,11 @@ impl<'p> Lowerer<'_, 'p> {
     }
 
     fn parse_expression(&mut self, tokens: &[Token<'p>]) -> Result<ExprId, Refusal> {
-        let (frame, tree) = Frame::parse(
-            tokens,
-            self.is_in_macro(),
-            <syn::Expr as syn::parse::Parse>::parse,
-        )?;
+        let mut frame = Frame::new(tokens, self.is_in_macro());
+        if frame.is_flat() {
+            return Ok(self.flat(&frame, 0).id);
+        }
+        let tree = frame.parse(<syn::Expr as syn::parse::Parse>::parse)?;
         Ok(self.expression(&frame, &tree).id)
     }
 
@@ -189,6 +193,18 @@ impl<'p> Lowerer<'_, 'p> {
             first,
             last,
         }
+    }
+
+    /// What stands for the expression at `at`, if `levels` more would be too deep.
+    fn cut_off(&mut self, frame: &Frame, levels: usize, at: usize) -> Option<Lowered> {
+        if self.depth + levels <= MAX_EXPRESSION_DEPTH {
+            return None;
+        }
+        let reason = format!("expressions nest more than {MAX_EXPRESSION_DEPTH} deep");
+        self.gaps.push((frame.span(at, at), reason));
+        // It ends with the frame, so that no link is taken to follow it.
+        let last = frame.tokens.len() - 1;
+        Some(self.node(frame, ExprKind::Opaque(Vec::new()), at.min(last), last))
     }
 
     fn kind(&self, id: ExprId) -> &ExprKind {

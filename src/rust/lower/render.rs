@@ -1,16 +1,34 @@
 //! Hands tokens to syn, and maps its spans back to them. Knows nothing of the IR.
 //!
-//! Each token is put on a line of its own, so that a line number names a token whichever file it
-//! came from. What syn need not see is left out: attributes, test code, inner items, the content of
-//! literals and the arguments of macros.
+//! Syn's cost is by the token, so it is shown only the structure. Attributes, test code, inner
+//! items and the arguments of macros are left out, and so are flat links (see `operands`):
+//!
+//! | Written | Shown |
+//! |---|---|
+//! | `a::b::<T>` | `x` |
+//! | `"text"`, `a::b(&c.d).e().await?` | `true`, which syn reads fastest |
+//! | `f(c + 1).d(e).g(!h)` | `x(x + true)(!x)` |
+//! | `(a + b).c()` | `(x + x)?` |
 
+use std::cell::RefCell;
+
+use proc_macro2::{Delimiter, Group, Ident, Literal, Punct, Spacing, TokenStream, TokenTree};
 use syn::parse::Parser;
 
+use super::gauge::Gauge;
+use super::operands::{Arguments, Links, arguments_of, is_closure_trait, is_literal, operand_end};
 use crate::rust::attributes::Attributes;
-use crate::rust::limits::{MAX_CHAIN_LENGTH, MAX_NESTING};
-use crate::rust::syntax::{element_end, is_macro_call, item_end, item_head, starts_statement};
+use crate::rust::syntax::{
+    element_end, is_macro_call, item_end, item_head, starts_statement, turbofish_end,
+};
 use crate::rust::token::{Kind, Shape, Token, Tokens};
 use crate::source::Span;
+
+thread_local! {
+    /// One line of blanks. A token's span is the column that its position names, whichever file it
+    /// came from. Only text that proc-macro2 has read can give out spans.
+    static RULER: RefCell<Literal> = RefCell::new(Literal::string(""));
+}
 
 /// Why tokens could not be parsed.
 pub enum Refusal {
@@ -18,41 +36,52 @@ pub enum Refusal {
     Limit(Span, String),
 }
 
-/// A run of tokens that syn has parsed.
+/// A run of tokens that is being lowered.
 pub struct Frame<'t, 'p> {
     pub tokens: &'t [Token<'p>],
-    /// The token on each line.
-    lines: Vec<u32>,
+    pub links: Links,
     /// It is inside a macro call, so the index has not seen its items.
-    pub is_in_macro: bool,
+    is_in_macro: bool,
 }
 
 impl<'t, 'p> Frame<'t, 'p> {
-    pub fn parse<T>(
-        tokens: &'t [Token<'p>],
-        is_in_macro: bool,
-        parser: impl Parser<Output = T>,
-    ) -> Result<(Self, T), Refusal> {
-        let mut frame = Self {
+    pub fn new(tokens: &'t [Token<'p>], is_in_macro: bool) -> Self {
+        Self {
             tokens,
-            lines: Vec::with_capacity(tokens.len()),
+            links: Links::new(tokens),
             is_in_macro,
-        };
-        let text = frame.render()?;
-        match parser.parse_str(&text) {
-            Ok(tree) => Ok((frame, tree)),
-            Err(error) => {
-                let at = frame.at(error.span());
-                Err(Refusal::Syntax(frame.span(at, at), error.to_string()))
-            }
         }
+    }
+
+    /// Whether it is one operand with its borrows and flat links, which leaves syn nothing to do.
+    pub fn is_flat(&mut self) -> bool {
+        self.links.find_flat(self.tokens, 0, Arguments::Flat) == Some(self.tokens.len())
+    }
+
+    pub fn parse<T>(&mut self, parser: impl Parser<Output = T>) -> Result<T, Refusal> {
+        let length = self.tokens.len();
+        let shown = RULER.with_borrow_mut(|ruler| {
+            if ruler.subspan(..=length).is_none() {
+                let blanks = format!("\"{}\"", " ".repeat(2 * length));
+                *ruler = blanks.parse().expect("blanks in quotes are a literal");
+            }
+            let mut renderer = Renderer {
+                frame: self,
+                ruler,
+                gauge: Gauge::default(),
+                shown: Vec::new(),
+            };
+            renderer.run(0, length)
+        })?;
+        parser.parse2(shown).map_err(|error| {
+            let at = self.at(error.span());
+            Refusal::Syntax(self.span(at, at), error.to_string())
+        })
     }
 
     /// The position of the token where `span` starts.
     pub fn at(&self, span: proc_macro2::Span) -> usize {
-        self.lines
-            .get(span.start().line.wrapping_sub(1))
-            .map_or(0, |&at| at as usize)
+        span.start().column
     }
 
     pub fn token(&self, span: proc_macro2::Span) -> &'t Token<'p> {
@@ -68,39 +97,16 @@ impl<'t, 'p> Frame<'t, 'p> {
         self.tokens.part(first, last.max(first) + 1).span()
     }
 
-    fn render(&mut self) -> Result<String, Refusal> {
-        let tokens = self.tokens;
-        let mut text = String::with_capacity(tokens.len() * 5);
-        let mut gauge = Gauge::default();
-        let mut at = 0;
-        let mut is_joined = false;
-        while let Some(token) = tokens.get(at) {
-            if let Some(end) = self.left_out(at) {
-                at = end.max(at + 1);
-                continue;
+    /// Where each argument starts in a flat link, whose `(` is at `open`.
+    pub fn flat_arguments(&self, open: usize) -> impl Iterator<Item = usize> {
+        let (tokens, close) = (self.tokens, self.tokens.after(open) - 1);
+        let next = move |&(mut at): &usize| {
+            while at < close && tokens.text(at) != "," {
+                at = turbofish_end(tokens, at).max(at + 1);
             }
-            gauge
-                .count(tokens, at)
-                .map_err(|limit| Refusal::Limit(token.span(), limit))?;
-            if !is_joined {
-                self.lines.push(at as u32);
-            }
-            text.push_str(stand_in(tokens, at));
-            is_joined = token.shape == Shape::Joint && tokens.is(at + 1, Kind::Punct);
-            if !is_joined {
-                text.push('\n');
-            }
-            let opens_macro = token.kind == Kind::Open
-                && at >= 2
-                && tokens.is(at - 2, Kind::Word)
-                && is_macro_call(tokens, at - 2);
-            at = if opens_macro {
-                (tokens.after(at) - 1).max(at + 1)
-            } else {
-                at + 1
-            };
-        }
-        Ok(text)
+            Some(at + 1)
+        };
+        std::iter::successors(Some(open + 1), next).take_while(move |&at| at < close)
     }
 
     /// The end of the attributes, test code or item at `at`.
@@ -129,96 +135,151 @@ fn is_constant(tokens: &[Token], at: usize) -> bool {
         && starts_statement(tokens, at)
 }
 
-/// Text that parses as the token does. Words that are keywords only in later editions are told
-/// apart by what follows them.
-fn stand_in<'p>(tokens: &[Token<'p>], at: usize) -> &'p str {
-    let (token, next) = (&tokens[at], tokens.text(at + 1));
-    match (token.kind, token.text) {
-        (Kind::Text | Kind::Char | Kind::Bytes, _) => "\"\"",
-        (Kind::Lifetime, _) => "'a",
-        (Kind::Word, "const" | "static") if is_constant(tokens, at) => "let",
-        (Kind::Word, "async") if matches!(next, "move" | "|" | "||") => "async",
-        (Kind::Word, "async" | "try") if next == "{" => token.text,
-        (Kind::Word, "async") if tokens.is(at + 1, Kind::Word) => token.text,
-        (Kind::Word, "await") if tokens.text(at.wrapping_sub(1)) == "." => token.text,
-        (Kind::Word, "async" | "gen" | "try" | "await") => "x",
-        (Kind::Word, "dyn") if matches!(next, "=" | "." | "," | ";" | ")" | ":") => "x",
-        // Before 2021 a trait object needs no `dyn`.
-        (Kind::Word, "Fn" | "FnMut" | "FnOnce")
-            if next == "(" && tokens.text(at.wrapping_sub(1)) == "<" =>
-        {
-            "dyn Fn"
+struct Renderer<'r, 't, 'p> {
+    frame: &'r mut Frame<'t, 'p>,
+    ruler: &'r Literal,
+    gauge: Gauge,
+    /// The content so far of all open groups, outermost first.
+    shown: Vec<TokenTree>,
+}
+
+impl Renderer<'_, '_, '_> {
+    fn run(&mut self, mut at: usize, end: usize) -> Result<TokenStream, Refusal> {
+        let (tokens, first) = (self.frame.tokens, self.shown.len());
+        while at < end {
+            at = if let Some(next) = self.frame.left_out(at) {
+                next.max(at + 1)
+            } else if let Some(next) = operand_end(tokens, at) {
+                self.operand(at, next)?
+            } else if tokens.is(at, Kind::Open) {
+                let next = self.group(at, true)?;
+                self.links_of_group(next)?
+            } else {
+                self.single(at)?;
+                at + 1
+            };
         }
-        (Kind::Word, word) if !word.is_ascii() => "x",
-        _ => token.text,
+        Ok(self.shown.drain(first..).collect())
     }
-}
 
-/// Bounds how deeply syn will recurse, which brackets alone do not tell.
-#[derive(Default)]
-struct Gauge {
-    /// The weight of the enclosing groups' expressions.
-    outer: usize,
-    current: Weight,
-    enclosing: Vec<Weight>,
-}
-
-#[derive(Clone, Copy, Default)]
-struct Weight {
-    total: usize,
-    /// The part of it that a comma does not end: open generic lists and closures.
-    lasting: usize,
-}
-
-impl Gauge {
-    fn count(&mut self, tokens: &[Token], at: usize) -> Result<(), String> {
-        const NESTING_OPERATOR: usize = 6;
-        let weight = &mut self.current;
-        match (tokens[at].kind, tokens.text(at)) {
-            (Kind::Open, _) => {
-                weight.total += 1;
-                self.outer += weight.total;
-                self.enclosing.push(std::mem::take(weight));
+    /// Shows the operand between `start` and `end` with its links, and returns where they end.
+    fn operand(&mut self, start: usize, end: usize) -> Result<usize, Refusal> {
+        let tokens = self.frame.tokens;
+        let (token, previous) = (&tokens[start], tokens.text(start.wrapping_sub(1)));
+        if token.kind == Kind::Word && is_macro_call(tokens, end - 1) {
+            self.word("x", start)?;
+            self.single(end)?;
+            let next = self.group(end + 1, false)?;
+            return self.links_of_group(next);
+        }
+        let after_flat = self.frame.links.find(tokens, end, Arguments::Flat);
+        let is_value = is_literal(token) || after_flat > end || tokens.text(end) == ".";
+        match previous {
+            // Neither an ABI nor a negative pattern may be `true`.
+            "extern" => {}
+            // Before 2021 a trait object needs no `dyn`.
+            "<" if is_closure_trait(token.text) && tokens.text(end) == "(" => {
+                self.word("dyn", start)?;
+                self.word("x", start)?
             }
-            (Kind::Close, closer) => {
-                *weight = self.enclosing.pop().unwrap_or_default();
-                self.outer -= weight.total;
-                if closer == "}"
-                    && tokens.is(at + 1, Kind::Word)
-                    && !matches!(tokens.text(at + 1), "else" | "as" | "in")
-                {
-                    *weight = Weight::default();
+            "-" if token.kind == Kind::Number => {
+                self.show(Literal::u8_unsuffixed(0).into(), start)?
+            }
+            _ if is_value && previous != "::" && tokens.text(end) != ":" => {
+                self.word("true", start)?
+            }
+            _ => self.word("x", start)?,
+        }
+        self.links(after_flat)
+    }
+
+    /// Passes over flat links, and shows only the arguments of the others.
+    fn links(&mut self, mut at: usize) -> Result<usize, Refusal> {
+        let tokens = self.frame.tokens;
+        loop {
+            at = self.frame.links.find(tokens, at, Arguments::Flat);
+            match arguments_of(tokens, at) {
+                Some(open) => at = self.group(open, true)?,
+                None => return Ok(at),
+            }
+        }
+    }
+
+    /// A `?` stands for them, so that syn tells which expression they belong to.
+    fn links_of_group(&mut self, at: usize) -> Result<usize, Refusal> {
+        if !matches!(self.frame.tokens.text(at), "." | "?") {
+            return Ok(at);
+        }
+        let (mark, first) = (Punct::new('?', Spacing::Alone), self.shown.len());
+        self.show(mark.into(), at)?;
+        let end = self.links(at)?;
+        if end == at {
+            self.shown.truncate(first);
+        }
+        Ok(end)
+    }
+
+    fn group(&mut self, open: usize, has_content: bool) -> Result<usize, Refusal> {
+        let tokens = self.frame.tokens;
+        let close = (tokens.after(open) - 1).min(tokens.len() - 1);
+        let delimiter = match tokens.text(open) {
+            "(" => Delimiter::Parenthesis,
+            "[" => Delimiter::Bracket,
+            _ => Delimiter::Brace,
+        };
+        self.weigh(open)?;
+        let content = match has_content {
+            true => self.run(open + 1, close)?,
+            false => TokenStream::new(),
+        };
+        self.weigh(close)?;
+        self.push(Group::new(delimiter, content).into(), open, close);
+        Ok(close + 1)
+    }
+
+    /// A keyword, a lifetime or punctuation.
+    fn single(&mut self, at: usize) -> Result<(), Refusal> {
+        let tokens = self.frame.tokens;
+        let token = &tokens[at];
+        match token.kind {
+            Kind::Word if is_constant(tokens, at) => self.word("let", at),
+            Kind::Word => self.word(token.text, at),
+            Kind::Lifetime => {
+                self.push(Punct::new('\'', Spacing::Joint).into(), at, at);
+                self.word("a", at)
+            }
+            Kind::Punct => {
+                let joins_next = token.shape == Shape::Joint && tokens.is(at + 1, Kind::Punct);
+                for (index, sign) in token.text.char_indices() {
+                    let spacing = match joins_next || index + 1 < token.text.len() {
+                        true => Spacing::Joint,
+                        false => Spacing::Alone,
+                    };
+                    self.push(Punct::new(sign, spacing).into(), at, at);
                 }
+                self.weigh(at)
             }
-            (_, ";" | "=>") => *weight = Weight::default(),
-            (_, ",") => weight.total = weight.lasting,
-            (_, ">") => weight.lasting = weight.lasting.saturating_sub(NESTING_OPERATOR),
-            (_, "|")
-                if tokens.is(at + 1, Kind::Text)
-                    || tokens.is(at + 1, Kind::Number)
-                    || tokens.is(at + 1, Kind::Char) =>
-            {
-                weight.total += 1
-            }
-            (_, "<" | "|") => {
-                weight.total += NESTING_OPERATOR;
-                weight.lasting += NESTING_OPERATOR;
-            }
-            (
-                _,
-                "&" | "&&" | "||" | "*" | "-" | "!" | "=" | ".." | "@" | "return" | "break"
-                | "yield" | "if" | "match" | "while" | "let",
-            ) => weight.total += NESTING_OPERATOR,
-            _ => weight.total += 1,
+            _ => Err(Refusal::Syntax(token.span(), "unexpected token".into())),
         }
-        if self.enclosing.len() > MAX_NESTING {
-            Err(format!("brackets nest more than {MAX_NESTING} deep"))
-        } else if self.outer + self.current.total > MAX_CHAIN_LENGTH {
-            Err(format!(
-                "an expression is longer than the limit of {MAX_CHAIN_LENGTH} steps"
-            ))
-        } else {
-            Ok(())
-        }
+    }
+
+    fn word(&mut self, text: &str, at: usize) -> Result<(), Refusal> {
+        self.show(Ident::new(text, proc_macro2::Span::call_site()).into(), at)
+    }
+
+    fn show(&mut self, tree: TokenTree, at: usize) -> Result<(), Refusal> {
+        self.push(tree, at, at);
+        self.weigh(at)
+    }
+
+    fn push(&mut self, mut tree: TokenTree, first: usize, last: usize) {
+        let span = self.ruler.subspan(first..=last);
+        tree.set_span(span.expect("the ruler is longer than the frame"));
+        self.shown.push(tree);
+    }
+
+    fn weigh(&mut self, at: usize) -> Result<(), Refusal> {
+        let tokens = self.frame.tokens;
+        (self.gauge.count(tokens, at)).map_err(|limit| Refusal::Limit(tokens[at].span(), limit))
     }
 }

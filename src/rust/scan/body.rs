@@ -10,8 +10,8 @@ use crate::rust::Usage;
 use crate::rust::attributes::Attributes;
 use crate::rust::items::{BodySource, Items, MentionKind, Mentions, ScopeId, Site};
 use crate::rust::syntax::{
-    angle_end, element_end, is_inert, is_keyword, is_macro_call, item_end, item_head,
-    split_expressions, starts_statement,
+    element_end, is_inert, is_keyword, is_macro_call, item_end, item_head, split_expressions,
+    starts_statement, turbofish_end,
 };
 use crate::rust::token::{Kind, Token, Tokens, is_capitalised};
 
@@ -292,13 +292,6 @@ impl<'t, 'p> Scanner<'t, 'p> {
 
 fn is_constant_byte(byte: u8) -> bool {
     byte.is_ascii_uppercase() || byte.is_ascii_digit() || byte == b'_'
-}
-
-fn turbofish_end(tokens: &[Token], at: usize) -> usize {
-    match tokens.text(at) == "::" && tokens.text(at + 1) == "<" {
-        true => angle_end(tokens, at + 1),
-        false => at,
-    }
 }
 
 /// The variable, field or getter before the dot at `dot`, past calls that only unwrap it.

@@ -27,6 +27,25 @@ fn expressions() {
 }
 
 #[test]
+fn links_stay_with_their_expression_whether_or_not_syn_sees_them() {
+    assert_body(
+        "a.m(b).n(!b).o(&b.c, 1,)?.d",
+        "%0.m(%1).n(!%1).o(%1.c, 1)?.d",
+    );
+    assert_body("!a.c + (b).m()[0].d", "Add(!%0.c, %1.m()[0].d)");
+    assert_body("(a.c)(b)(!b).m(b)", "%0.c(%1)(!%1).m(%1)");
+    assert_body("if a { a } else { b }.m(!b)", "if %0 {%0} else {%1}.m(!%1)");
+    assert_body("{ a } (b)", "{%0}; %1");
+    assert_body("vec![a].m(); b", "[%0].m(); %1");
+    assert_body("a.m(g::<A, B>, 0x10)", "%0.m(g<A, B>, 16)");
+    assert_body(
+        "match a { E::V(&c, 1, None) => c, E::W(mut c) => c }",
+        "match %0 {E::V(0: %2, 1: 1, 2: None()) => %2, E::W(0: %3) => %3}",
+    );
+    assert_body("a as &dyn Fn(A); b as extern \"C\" fn(A) -> B", "%0; %1");
+}
+
+#[test]
 fn control_flow_and_patterns() {
     assert_body(
         "if let Some(a) = a && a { a } else { a }",

@@ -1,0 +1,179 @@
+//! Interned text. Knows nothing of what it names.
+//!
+//! The `ustr` crate does the same job, but sets up 12 MB of tables, which costs more than checking
+//! a small project does.
+
+use std::cell::Cell;
+use std::cmp::Ordering;
+use std::fmt;
+use std::hash::{BuildHasher, Hash, Hasher};
+use std::ops::Deref;
+use std::sync::{Mutex, PoisonError};
+
+use rustc_hash::{FxBuildHasher, FxHashMap};
+
+/// An interned name: copied and compared in constant time, ordered by its text.
+#[derive(Clone, Copy, Eq)]
+pub struct Name(&'static Entry);
+
+#[derive(PartialEq, Eq)]
+struct Entry {
+    /// Of the text and not the address, so that maps iterate alike on every run.
+    hash: u64,
+    text: &'static str,
+}
+
+const TABLE_PARTS: usize = 32;
+const RECENT_NAMES: usize = 4096;
+
+static EMPTY: Entry = Entry { hash: 0, text: "" };
+
+/// In parts, so that threads seldom wait.
+static TABLE: [Mutex<FxHashMap<&str, Name>>; TABLE_PARTS] =
+    [const { Mutex::new(FxHashMap::with_hasher(FxBuildHasher)) }; TABLE_PARTS];
+
+thread_local! {
+    /// By hash. Most names are found here, without a lock.
+    static RECENT: [Cell<Option<Name>>; RECENT_NAMES] =
+        const { [const { Cell::new(None) }; RECENT_NAMES] };
+}
+
+impl Name {
+    pub fn as_str(&self) -> &'static str {
+        self.0.text
+    }
+
+    fn intern(text: &str, hash: u64) -> Self {
+        let part = &TABLE[(hash >> 32) as usize % TABLE_PARTS];
+        let mut part = part.lock().unwrap_or_else(PoisonError::into_inner);
+        part.get(text).copied().unwrap_or_else(|| {
+            let text: &str = Box::leak(text.into());
+            let name = Self(Box::leak(Box::new(Entry { hash, text })));
+            part.insert(text, name);
+            name
+        })
+    }
+}
+
+impl From<&str> for Name {
+    fn from(text: &str) -> Self {
+        if text.is_empty() {
+            return Self::default();
+        }
+        let hash = FxBuildHasher.hash_one(text);
+        RECENT.with(|recent| {
+            let slot = &recent[hash as usize % RECENT_NAMES];
+            let known = slot
+                .get()
+                .filter(|name| name.0.hash == hash && *name == text);
+            let name = known.unwrap_or_else(|| Self::intern(text, hash));
+            slot.set(Some(name));
+            name
+        })
+    }
+}
+
+impl From<&String> for Name {
+    fn from(text: &String) -> Self {
+        text.as_str().into()
+    }
+}
+
+impl From<String> for Name {
+    fn from(text: String) -> Self {
+        text.as_str().into()
+    }
+}
+
+impl Default for Name {
+    fn default() -> Self {
+        Self(&EMPTY)
+    }
+}
+
+impl Deref for Name {
+    type Target = str;
+
+    fn deref(&self) -> &str {
+        self.as_str()
+    }
+}
+
+impl AsRef<str> for Name {
+    fn as_ref(&self) -> &str {
+        self
+    }
+}
+
+impl PartialEq for Name {
+    fn eq(&self, other: &Self) -> bool {
+        std::ptr::eq(self.0, other.0)
+    }
+}
+
+macro_rules! compare_with_text {
+    ($($text:ty),*) => {$(
+        impl PartialEq<$text> for Name {
+            #[inline]
+            fn eq(&self, other: &$text) -> bool {
+                *self.as_str() == other[..]
+            }
+        }
+
+        impl PartialEq<Name> for $text {
+            #[inline]
+            fn eq(&self, other: &Name) -> bool {
+                other == self
+            }
+        }
+    )*};
+}
+
+compare_with_text!(str, &str, String);
+
+impl Ord for Name {
+    fn cmp(&self, other: &Self) -> Ordering {
+        match self == other {
+            true => Ordering::Equal,
+            false => self.as_str().cmp(other.as_str()),
+        }
+    }
+}
+
+impl PartialOrd for Name {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl Hash for Name {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.0.hash.hash(state);
+    }
+}
+
+impl fmt::Display for Name {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        self.as_str().fmt(out)
+    }
+}
+
+impl fmt::Debug for Name {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        self.as_str().fmt(out)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn one_text_is_one_name_on_every_thread() {
+        let all = || Vec::from_iter((0..3 * RECENT_NAMES).map(|n| Name::from(format!("n{n}"))));
+        let (here, there) = rayon::join(all, || std::thread::spawn(all).join().unwrap());
+        assert_eq!(here, there);
+        assert!((0..).zip(here).all(|(n, name)| name == format!("n{n}")));
+        assert_eq!(Name::from(""), Name::default());
+    }
+}
