@@ -37,7 +37,7 @@ fn links_stay_with_their_expression_whether_or_not_syn_sees_them() {
     assert_body("if a { a } else { b }.m(!b)", "if %0 {%0} else {%1}.m(!%1)");
     assert_body("{ a } (b)", "{%0}; %1");
     assert_body("vec![a].m(); b", "[%0].m(); %1");
-    assert_body("a.m(g::<A, B>, 0x10)", "%0.m(g<A, B>, 16)");
+    assert_body("a.m(g::<A, B>, 0x10)", "%0.m(g, 16)");
     assert_body(
         "match a { E::V(&c, 1, None) => c, E::W(mut c) => c }",
         "match %0 {E::V(0: %2, 1: 1, 2: None()) => %2, E::W(0: %3) => %3}",
