@@ -49,6 +49,8 @@ fn rust_that_nests_too_deeply_is_refused() {
     assert_refuses("src/big.rs", &modules, rust::MAX_NESTING);
     let sum = function(&nest("", "a", "+a", rust::MAX_EXPRESSION_DEPTH + 1));
     assert_refuses("src/big.rs", &sum, rust::MAX_EXPRESSION_DEPTH);
+    let chain = function(&nest("", "a", ".b()", VERY_DEEP));
+    assert_refuses("src/big.rs", &chain, rust::MAX_EXPRESSION_DEPTH);
 }
 
 #[test]
@@ -57,7 +59,7 @@ fn rust_that_is_too_long_is_refused() {
         format!("let a: {};", nest("Vec<", "u8", ">", VERY_DEEP)),
         nest("|| ", "1", "", VERY_DEEP),
         nest("&", "1", "", VERY_DEEP),
-        nest("", "a", ".b()", VERY_DEEP),
+        nest("", "a", ".b(1 + 1)", VERY_DEEP),
         nest("", "if a {}", " else if a {}", VERY_DEEP),
     ] {
         assert_refuses("src/big.rs", &function(&chain), rust::MAX_CHAIN_LENGTH);
