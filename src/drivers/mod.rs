@@ -134,6 +134,12 @@ impl Drivers {
             .is_none_or(|crates| crates.contains(package))
     }
 
+    /// warp's handlers are closures given to `map` and `and_then`, which look as if they ran at once.
+    pub fn hides_handlers(&self, project: &Project, file: FileId) -> bool {
+        let crates = self.of(project, file).crates.as_ref();
+        crates.is_some_and(|crates| crates.contains("warp"))
+    }
+
     /// The engines that a file's package is built for, by its dependencies and their features.
     pub fn engines(&self, project: &Project, file: FileId) -> &BTreeSet<Engine> {
         &self.of(project, file).engines

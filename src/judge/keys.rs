@@ -126,7 +126,7 @@ fn picks_other_part(key: &Expr, check: &Expr) -> bool {
 }
 
 /// A value computed from the checked ones alone, such as a slug or a hash.
-fn is_function_of(term: &Term, checked: &[Equality]) -> bool {
+pub fn is_function_of(term: &Term, checked: &[Equality]) -> bool {
     let mut inputs = term.dependencies.data().peekable();
     inputs.peek().is_some()
         && inputs.all(|input| {

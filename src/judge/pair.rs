@@ -3,7 +3,7 @@
 use super::inline::{anti_join, inline_pairs};
 use super::{Access, Inline, Reading, World};
 use crate::flow::Trace;
-use crate::model::{Action, Change, Dependency, Effect, Event, EventId, Fact, Root};
+use crate::model::{Action, Change, Dependencies, Dependency, Effect, Event, EventId, Fact, Root};
 use crate::source::Name;
 use crate::sql::Verb;
 
@@ -243,7 +243,18 @@ impl<'a> Pair<'a> {
                     .iter()
                     .any(|(column, term)| *column == pinned.column && term.differs(&pinned.term))
         });
+        // A copy from one key to another: each side has an argument that the other lacks.
+        let has_own_argument = |side: &Dependencies, other: &Dependencies| {
+            side.data().any(|one| {
+                matches!(one.origin.root, Root::Parameter(_))
+                    && !other
+                        .data()
+                        .any(|known| known.origin.root == one.origin.root)
+            })
+        };
+        let is_copy = has_own_argument(&mine, &theirs) && has_own_argument(&theirs, &mine);
         !conflicts
+            && !is_copy
             && (is_named_alike
                 || mine.overlaps(&theirs)
                 || (mine.data().next().is_none() && theirs.data().next().is_none()))

@@ -5,6 +5,11 @@ use crate::flow::{Spawned, Unit};
 use crate::model::Action;
 use crate::source::Span;
 
+/// What `main`, or the function that it hands over to, is called.
+const SERVER_WORDS: &[&str] = &[
+    "main", "async", "run", "start", "serve", "server", "app", "http",
+];
+
 /// `migrate_legacy_data` runs once, and `migrate_account` on request.
 const MIGRATION_WORDS: &[&str] = &[
     "migrate", "legacy", "old", "data", "schema", "database", "db",
@@ -13,7 +18,7 @@ const MIGRATION_WORDS: &[&str] = &[
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Reach {
     Concurrent,
-    /// Only a `main` that goes on to serve, or a migration.
+    /// Only a function that goes on to serve, or a migration.
     StartUp,
     /// Only one loop, which is spawned here.
     OneLoop(Span),
@@ -121,6 +126,13 @@ impl World<'_> {
                     .any(|event| matches!(event.action, Action::Serve))
             })
         };
-        (function.name == "main" && !is_looping && serves()).then_some(Reach::StartUp)
+        let is_server = function
+            .name
+            .split('_')
+            .all(|word| SERVER_WORDS.contains(&word))
+            && !self
+                .drivers
+                .hides_handlers(self.project, function.span.file);
+        (is_server && !is_looping && serves()).then_some(Reach::StartUp)
     }
 }

@@ -2,7 +2,7 @@
 
 use heck::ToSnakeCase;
 
-use crate::model::{Change, Dependencies, Event, Root, Shape, Tag, Value, types};
+use crate::model::{Change, Dependencies, Event, Piece, Root, Shape, Tag, Value, types};
 use crate::source::Name;
 use crate::sql::{Expr, Placeholder};
 
@@ -141,9 +141,26 @@ impl<'e> Term<'e> {
     }
 
     pub fn differs(&self, other: &Term) -> bool {
-        self.constant()
-            .zip(other.constant())
-            .is_some_and(|(mine, theirs)| mine != theirs)
+        match self.constant().zip(other.constant()) {
+            Some((mine, theirs)) => mine != theirs,
+            None => self
+                .prefix()
+                .zip(other.prefix())
+                .is_some_and(|(mine, theirs)| {
+                    !mine.starts_with(&*theirs) && !theirs.starts_with(&*mine)
+                }),
+        }
+    }
+
+    /// How a text that is put together begins.
+    fn prefix(&self) -> Option<Name> {
+        match self.value?.shape() {
+            Shape::Text(text) => match text.pieces.first()? {
+                Piece::Literal(start) => Some(*start),
+                _ => None,
+            },
+            _ => None,
+        }
     }
 
     /// The strongest way in which SQL itself changes what is bound inside it.

@@ -4,7 +4,9 @@ use super::Check;
 use super::draft::{Draft, Race, listed, unqualified, verb_name};
 use crate::advice::Remedy;
 use crate::finding::Severity;
-use crate::judge::{Access, Coverage, Equality, Inline, Pair, Subject, Term, World, coverage};
+use crate::judge::{
+    Access, Coverage, Equality, Inline, Pair, Subject, Term, World, coverage, is_function_of,
+};
 use crate::model::Root;
 use crate::sql::{Expr, Operator, Verb};
 
@@ -33,7 +35,7 @@ pub fn check<'a>(world: &World<'a>, pair: &Pair<'a>) -> Option<Race<'a>> {
                 .data()
                 .any(|from| is_new_row(world, from.origin.root))
     };
-    if key.iter().any(is_new) {
+    if key.iter().any(is_new) || is_behind_unique_insert(world, pair, key) {
         return None;
     }
     // A refill collides on any key that includes the emptied one. So may a check that is only partly known.
@@ -205,11 +207,14 @@ pub fn check<'a>(world: &World<'a>, pair: &Pair<'a>) -> Option<Race<'a>> {
 /// A delete of rows in some state, such as those marked as removed, leaves the new row's twin alone.
 fn is_refill_of(write: &Access, delete: &Access) -> bool {
     let inserted = write.inserted();
-    delete
+    let is_inserted =
+        |column: crate::source::Name| inserted.iter().any(|(name, _)| *name == column);
+    let mut states = delete
         .equalities()
-        .iter()
-        .filter(|one| one.term.constant().is_some())
-        .all(|one| inserted.iter().any(|(column, _)| *column == one.column))
+        .into_iter()
+        .filter(|one| one.term.constant().is_some());
+    let is_sweep = !adds_many(write) && delete.other_conjuncts().next().is_some();
+    !is_sweep && states.all(|one| is_inserted(one.column))
 }
 
 fn adds_many(write: &Access) -> bool {
@@ -232,6 +237,32 @@ fn is_computed_from(write: &Access, unique: &crate::schema::Key, checked: &[Equa
         && checked
             .iter()
             .any(|one| one.column != *name && one.term.dependencies.overlaps(&id.dependencies))
+}
+
+/// The twin fails at an earlier insert of the same values, and never gets this far.
+fn is_behind_unique_insert<'a>(world: &World<'a>, pair: &Pair<'a>, checked: &[Equality]) -> bool {
+    let check = pair.read.event;
+    let surely_ran = world
+        .before(pair.trace, check)
+        .filter(|event| event.arm == check.arm);
+    let earlier = surely_ran.filter_map(|event| Access::writing(world, event));
+    let mut inserts = earlier.filter(|insert| {
+        insert.verb() == Verb::Insert
+            && insert.query.conflict.is_none()
+            && insert.table != pair.write.table
+            && !pair.trace.survived.contains(&insert.event.id)
+    });
+    inserts.any(|insert| {
+        let inserted = insert.inserted();
+        let is_checked = |column| {
+            inserted
+                .iter()
+                .any(|(name, term)| *name == column && is_function_of(term, checked))
+        };
+        crate::judge::colliding_keys(&insert)
+            .iter()
+            .any(|key| key.parts.iter().flat_map(Expr::columns).all(is_checked))
+    })
 }
 
 /// A conflict target on the checked columns stops a twin request, even if the check folds their case.

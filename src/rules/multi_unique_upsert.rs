@@ -55,7 +55,9 @@ fn check<'a>(world: &World<'a>, trace: &'a Trace, write: &Access<'a>) -> Option<
                 .iter()
                 .find(|key| columns(key).all(|name| target.contains(&name)))?;
             keys.retain(|key| std::ptr::eq(*key, meant) || shares_input(write, key, meant));
-            if keys.len() < 2 || world.handles_duplicate(trace, write) {
+            // With one writer, the first row is whole before the second looks for its target.
+            let has_one_writer = write.engine.is_some_and(|engine| engine.has_one_writer());
+            if keys.len() < 2 || has_one_writer || world.handles_duplicate(trace, write) {
                 return None;
             }
             let message = format!(

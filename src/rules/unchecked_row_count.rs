@@ -1,16 +1,21 @@
 //! A write's `WHERE` is the guard, but what follows assumes that it won.
 
 use super::Check;
-use super::draft::{Draft, unqualified, verb_name};
+use super::draft::{Draft, has_word, unqualified, verb_name};
 use crate::advice::{self, Remedy};
 use crate::finding::Severity;
 use crate::flow::Trace;
-use crate::judge::{Access, World};
+use crate::judge::{Access, Term, World};
 use crate::library::Library;
 use crate::model::{Change, Event};
+use crate::source::Name;
 use crate::sql::{ConflictForm, Expr, Verb};
 
 pub const CHECKS: &[Check] = &[Check::Event(ignored), Check::Statement(cannot_tell)];
+
+const TOUCH_WORDS: &[&str] = &[
+    "login", "seen", "used", "active", "activity", "access", "accessed", "updated",
+];
 
 fn ignored<'a>(world: &World<'a>, trace: &'a Trace, event: &'a Event) -> Option<Draft<'a>> {
     if event.trail.len() > 2 || event.query()?.verb != Verb::Update {
@@ -34,6 +39,13 @@ fn ignored<'a>(world: &World<'a>, trace: &'a Trace, event: &'a Event) -> Option<
             })
     };
     let guard = write.query.filter.iter().find(is_guard)?;
+    // Noting when a row was last used, at most so often, has no loser.
+    let is_touch = |(column, term): &(Name, Term)| {
+        term.is_clock() && has_word(column, &["last", "updated"]) && has_word(column, TOUCH_WORDS)
+    };
+    if updated.iter().all(is_touch) {
+        return None;
+    }
     let is_locked = |held: &'a Event| held.sent().is_some_and(|sent| sent.is_explicit_lock());
     if world.is_outcome_used(trace, event)
         || world.held(event).any(is_locked)

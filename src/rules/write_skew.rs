@@ -2,7 +2,7 @@
 
 use super::Check;
 use super::check_then_insert::is_range;
-use super::draft::{Draft, Race, unqualified};
+use super::draft::{Draft, Race, has_word, unqualified};
 use crate::advice::Remedy;
 use crate::finding::Severity;
 use crate::judge::{Coverage, Equality, Inline, Pair, Reading, Subject, World, coverage};
@@ -282,7 +282,12 @@ fn no_children<'a>(world: &World<'a>, pair: &Pair<'a>) -> Option<Rule> {
         .equalities()
         .iter()
         .any(|one| refers(one.column) && one.term.dependencies.overlaps(&key));
-    (is_child && !parent_key.is_empty() && write.is_one_row()).then_some(Rule::NoChildren)
+    // A delete that asks for a finished state has its own guard.
+    let is_guarded = parent_key
+        .iter()
+        .any(|one| one.term.constant().is_some() && has_word(&one.column, &["status", "state"]));
+    (is_child && !is_guarded && !parent_key.is_empty() && write.is_one_row())
+        .then_some(Rule::NoChildren)
 }
 
 /// No other row has a value, so this one is given it, and no key backs the check.

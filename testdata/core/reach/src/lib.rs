@@ -93,3 +93,27 @@ pub async fn count_in_sql(tallies: &impl Tallies, id: i64) -> Result<i64> {
     tallies.bump(id).await?;
     Ok(total)
 }
+
+async fn count_start(pool: &PgPool) -> Result<()> {
+    let total: i64 = sqlx::query_scalar("SELECT total FROM tallies WHERE id = 0")
+        .fetch_one(pool)
+        .await?;
+
+    //~ note read-modify-write
+    sqlx::query("UPDATE tallies SET total = $1 WHERE id = 0")
+        .bind(total + 1)
+        .execute(pool)
+        .await?;
+
+    Ok(())
+}
+
+pub async fn run_server(
+    pool: PgPool,
+    listener: tokio::net::TcpListener,
+    app: axum::Router,
+) -> Result<()> {
+    count_start(&pool).await?;
+    axum::serve(listener, app).await?;
+    Ok(())
+}

@@ -206,3 +206,24 @@ pub async fn label_every_box(pool: &PgPool) -> Result<()> {
 
     Ok(())
 }
+
+/// The twin fails on the keeper's login, before this check.
+pub async fn enrol(pool: &PgPool, login: &str) -> Result<()> {
+    sqlx::query("INSERT INTO keepers (login) VALUES ($1)")
+        .bind(login)
+        .execute(pool)
+        .await?;
+    let seen = sqlx::query("SELECT id FROM donors WHERE name = $1")
+        .bind(login)
+        .fetch_optional(pool)
+        .await?;
+    if seen.is_some() {
+        return Ok(());
+    }
+    sqlx::query("INSERT INTO donors (id, name) VALUES ($1, $2)")
+        .bind(Uuid::new_v4())
+        .bind(login)
+        .execute(pool)
+        .await?;
+    Ok(())
+}

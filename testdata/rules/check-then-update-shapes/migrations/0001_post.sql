@@ -2,6 +2,7 @@ CREATE TABLE parcels (
     id BIGSERIAL PRIMARY KEY,
     address TEXT NOT NULL,
     position TEXT,
+    last_seen_at TIMESTAMPTZ,
     notified_at TIMESTAMPTZ
 );
 

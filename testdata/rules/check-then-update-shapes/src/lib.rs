@@ -116,3 +116,47 @@ pub async fn copy_hours(pool: &PgPool, line: &str) -> Result<()> {
     let old = notice(pool, "hours").await?;
     rewrite(pool, "door", &format!("{}\n{line}", old.body)).await
 }
+
+pub async fn copy_notice(pool: &PgPool, site: &str, from: &str, to: &str) -> Result<()> {
+    let old = notice(pool, &format!("{site}/{from}")).await?;
+    rewrite(
+        pool,
+        &format!("{site}/{to}"),
+        &format!("{}\n(copy)", old.body),
+    )
+    .await
+}
+
+pub async fn draft_notice(pool: &PgPool, name: &str) -> Result<()> {
+    let old = notice(pool, &format!("live/{name}")).await?;
+    rewrite(
+        pool,
+        &format!("draft/{name}"),
+        &format!("{}\n(draft)", old.body),
+    )
+    .await
+}
+
+pub async fn notify_once(pool: &PgPool, http: &reqwest::Client, id: i64, url: &str) -> Result<()> {
+    //~ error unchecked-row-count
+    sqlx::query!(
+        "UPDATE parcels SET notified_at = now() WHERE id = $1 AND notified_at IS NULL",
+        id
+    )
+    .execute(pool)
+    .await?;
+
+    http.post(url).send().await?;
+    Ok(())
+}
+
+pub async fn note_sighting(
+    pool: &PgPool,
+    http: &reqwest::Client,
+    id: i64,
+    url: &str,
+) -> Result<()> {
+    sqlx::query!("UPDATE parcels SET last_seen_at = now() WHERE id = $1 AND last_seen_at < now() - interval '1 hour'", id).execute(pool).await?;
+    http.post(url).send().await?;
+    Ok(())
+}
