@@ -14,13 +14,19 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 
 /// An interned name: copied and compared in constant time, ordered by its text.
 #[derive(Clone, Copy, Eq)]
-pub struct Name(&'static Entry);
+pub struct Name(&'static Entry<'static>);
 
-#[derive(PartialEq, Eq)]
-struct Entry {
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct Entry<'t> {
     /// Of the text and not the address, so that maps iterate alike on every run.
     hash: u64,
-    text: &'static str,
+    text: &'t str,
+}
+
+impl Hash for Entry<'_> {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.hash.hash(state);
+    }
 }
 
 const TABLE_PARTS: usize = 32;
@@ -29,7 +35,7 @@ const RECENT_NAMES: usize = 4096;
 static EMPTY: Entry = Entry { hash: 0, text: "" };
 
 /// In parts, so that threads seldom wait.
-static TABLE: [Mutex<FxHashMap<&str, Name>>; TABLE_PARTS] =
+static TABLE: [Mutex<FxHashMap<Entry, Name>>; TABLE_PARTS] =
     [const { Mutex::new(FxHashMap::with_hasher(FxBuildHasher)) }; TABLE_PARTS];
 
 thread_local! {
@@ -43,14 +49,16 @@ impl Name {
         self.0.text
     }
 
-    fn intern(text: &str, hash: u64) -> Self {
-        let part = &TABLE[(hash >> 32) as usize % TABLE_PARTS];
+    fn intern(wanted: Entry) -> Self {
+        let part = &TABLE[(wanted.hash >> 32) as usize % TABLE_PARTS];
         let mut part = part.lock().unwrap_or_else(PoisonError::into_inner);
-        part.get(text).copied().unwrap_or_else(|| {
-            let text: &str = Box::leak(text.into());
-            let name = Self(Box::leak(Box::new(Entry { hash, text })));
-            part.insert(text, name);
-            name
+        let known: &FxHashMap<Entry, Name> = &part;
+        known.get(&wanted).copied().unwrap_or_else(|| {
+            let entry = Entry {
+                hash: wanted.hash,
+                text: Box::leak(wanted.text.into()),
+            };
+            *part.entry(entry).or_insert(Self(Box::leak(entry.into())))
         })
     }
 }
@@ -63,10 +71,9 @@ impl From<&str> for Name {
         let hash = FxBuildHasher.hash_one(text);
         RECENT.with(|recent| {
             let slot = &recent[hash as usize % RECENT_NAMES];
-            let known = slot
-                .get()
-                .filter(|name| name.0.hash == hash && *name == text);
-            let name = known.unwrap_or_else(|| Self::intern(text, hash));
+            let wanted = Entry { hash, text };
+            let known = slot.get().filter(|name| *name.0 == wanted);
+            let name = known.unwrap_or_else(|| Self::intern(wanted));
             slot.set(Some(name));
             name
         })
@@ -148,7 +155,7 @@ impl PartialOrd for Name {
 
 impl Hash for Name {
     fn hash<H: Hasher>(&self, state: &mut H) {
-        self.0.hash.hash(state);
+        self.0.hash(state);
     }
 }
 

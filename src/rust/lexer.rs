@@ -14,13 +14,12 @@ pub struct Lexed<'p> {
 /// Reads `text`, which stands at `offset` in `file`. Comments are left out.
 pub fn lex(text: &str, file: FileId, offset: u32) -> Lexed<'_> {
     let bytes = text.as_bytes();
-    let mut tokens: Vec<Token> = Vec::with_capacity(text.len() / 5 + 8);
+    let mut tokens: Vec<Token> = Vec::with_capacity(text.len() / 6 + 4);
     let mut fault = None;
     let mut at = shebang_length(text);
     while let Some(&byte) = bytes.get(at) {
         if matches!(byte, b' ' | b'\t'..=b'\r') {
             at += 1;
-            at += leading_spaces(&bytes[at..]);
             continue;
         }
         let follows_dot = || tokens.last().is_some_and(|token| token.text == ".");
@@ -77,12 +76,7 @@ pub fn pair(tokens: &mut [Token]) -> bool {
         match tokens[at].kind {
             Kind::Open => open.push(at),
             Kind::Close => match open.pop() {
-                Some(start)
-                    if tokens[at]
-                        .text
-                        .bytes()
-                        .eq(closer(tokens[start].text).bytes()) =>
-                {
+                Some(start) if closer(tokens[start].text) == tokens[at].text => {
                     tokens[start].width = (at - start) as u32;
                 }
                 _ => return false,
@@ -119,37 +113,15 @@ fn line_end(bytes: &[u8], at: usize) -> usize {
     memchr::memchr(b'\n', &bytes[at..]).map_or(bytes.len(), |length| at + length)
 }
 
-/// Up to eight, found without a branch for each, since a third of all source text is indentation.
-fn leading_spaces(bytes: &[u8]) -> usize {
-    bytes.first_chunk().map_or(0, |&chunk| {
-        let differences = u64::from_le_bytes(chunk) ^ u64::from_le_bytes([b' '; 8]);
-        differences.trailing_zeros() as usize / 8
-    })
-}
-
-/// How many of the first sixteen bytes are ASCII and go on a word. Looking at all of them is one
-/// vector step, where a loop would guess wrong about the end of every word.
-fn leading_word_bytes(bytes: &[u8]) -> usize {
-    bytes.first_chunk().map_or(0, |chunk: &[u8; 16]| {
-        let stops = chunk.map(|byte| u8::from(!is_word_byte(byte)));
-        u128::from_le_bytes(stops).trailing_zeros() as usize / 8
-    })
-}
-
-fn is_word_byte(byte: u8) -> bool {
-    byte.is_ascii_alphanumeric() | (byte == b'_')
-}
-
 fn is_blank(character: char) -> bool {
     character.is_whitespace() || matches!(character, '\u{feff}' | '\u{200e}' | '\u{200f}')
 }
 
 fn word_end(text: &str, mut at: usize) -> usize {
     let bytes = text.as_bytes();
-    at += leading_word_bytes(bytes.get(at..).unwrap_or_default());
     loop {
         match bytes.get(at) {
-            Some(&byte) if is_word_byte(byte) => at += 1,
+            Some(b'a'..=b'z' | b'A'..=b'Z' | b'0'..=b'9' | b'_') => at += 1,
             Some(0x80..) => match text[at..].chars().next() {
                 Some(character) if !is_blank(character) => at += character.len_utf8(),
                 _ => return at,

@@ -54,7 +54,10 @@ impl<'p> Token<'p> {
 
     /// An identifier without its `r#`.
     pub fn word(&self) -> &'p str {
-        self.text.strip_prefix("r#").unwrap_or(self.text)
+        match self.text.as_bytes() {
+            [b'r', b'#', ..] => &self.text[2..],
+            _ => self.text,
+        }
     }
 
     pub fn name(&self) -> Name {
