@@ -57,7 +57,7 @@ def paired(jobs, runs):
 
 
 def print_row(name, cells):
-    print(f"{name:<36}" + "".join(f"{cell:>25}" for cell in cells), flush=True)
+    print(f"{name:<42}" + "".join(f"{cell:>25}" for cell in cells), flush=True)
 
 
 def print_ratios(name, cost, reference):
