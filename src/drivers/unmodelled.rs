@@ -14,6 +14,12 @@ pub fn call(cx: &mut dyn Context, call: &Call) -> Option<Value> {
     if let Some(result) = sql_text(cx, call) {
         return Some(result);
     }
+    // `.map(str::to_lowercase)` is the method by another spelling.
+    if let ("str", [text]) = (call.qualifier(), call.args)
+        && call.name.ends_with("case")
+    {
+        return Some(text.field(call.name.into()));
+    }
     let receiver = call.receiver()?;
     // An extension method on a `Result` mostly dresses up its error.
     if let Shape::Cases(cases) = receiver.shape() {

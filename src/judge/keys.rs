@@ -86,7 +86,7 @@ fn shortfall(write: &Access, key: &Key, checked: &[Equality]) -> Option<&'static
         let is_plain = |expr: &Expr| matches!(expr, Expr::Column { .. });
         let is_normalised = column
             .is_some_and(|column| column.ignores_case || column.generated.is_some())
-            || term.is_some_and(|term| matches!(term.expr, Expr::Call(..)));
+            || term.is_some_and(|term| matches!(term.expr, Expr::Call(..)) || is_case_folded(term));
         if is_plain(part) && !is_plain(&check.part) && !is_normalised {
             return Some("compares values more strictly than the check does");
         }
@@ -110,6 +110,11 @@ fn shortfall(write: &Access, key: &Key, checked: &[Equality]) -> Option<&'static
         .iter()
         .any(|conjunct| is_outside(write, conjunct))
         .then_some("is partial, and this row is outside it")
+}
+
+fn is_case_folded(term: &Term) -> bool {
+    let mut steps = term.dependencies.data().flat_map(|one| one.origin.fields());
+    steps.any(|name| name.ends_with("lowercase") || name.ends_with("uppercase"))
 }
 
 /// Two expressions over one column, such as JSON paths, that look at different parts of it.

@@ -171,12 +171,12 @@ impl Situation {
                         .filter(|known| known.flaws.len() <= exposure.flaws.len())
                         .or(Some(exposure));
                 }
-                verdict => protected = verdict.or(protected),
+                Some(Verdict::Protected(NOT_REACHED)) | None => {}
+                verdict => protected = verdict,
             }
         }
         if let Some(exposure) = &mut exposed {
-            exposure.unprotected_calls = if matches!(protected, Some(Verdict::Protected(reason)) if reason != NOT_REACHED)
-            {
+            exposure.unprotected_calls = if protected.is_some() {
                 calls
             } else {
                 Vec::new()

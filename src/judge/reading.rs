@@ -96,7 +96,8 @@ impl<'e> Access<'e> {
             let column = || self.columns_in(part).next();
             match part {
                 Expr::Exists(query)
-                    if std::ptr::eq(&**query, self.query) && std::ptr::eq(part, expr) =>
+                    if std::ptr::eq(&**query, self.query)
+                        && (std::ptr::eq(part, expr) || is_not_exists(expr)) =>
                 {
                     return Reading::Count(change);
                 }
@@ -177,7 +178,9 @@ impl<'e> Access<'e> {
             }
             _ => return None,
         };
-        Some(is_positive == fact.holds)
+        let outputs = self.event.query().map_or(&[][..], |outer| &outer.outputs);
+        let is_negated = matches!(outputs, [only] if is_not_exists(&only.expr));
+        Some((is_positive == fact.holds) != is_negated)
     }
 
     /// The columns whose values a fact tests.
@@ -303,4 +306,8 @@ impl<'e> Access<'e> {
             _ => return None,
         })
     }
+}
+
+fn is_not_exists(expr: &Expr) -> bool {
+    matches!(expr, Expr::Not(inner) if matches!(**inner, Expr::Exists(_)))
 }

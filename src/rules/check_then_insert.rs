@@ -341,7 +341,7 @@ fn checked_keys<'a>(pair: &Pair<'a>) -> Option<Vec<Vec<Equality<'a>>>> {
     for conjunct in read.other_conjuncts() {
         match disjuncts(conjunct)
             .into_iter()
-            .map(|one| read.equality(one))
+            .map(|one| equality_within(read, one))
             .collect::<Option<Vec<_>>>()
         {
             Some(options) if options.iter().all(|one| one.term.is_bound()) => {
@@ -406,6 +406,16 @@ fn is_about_others(read: &Access, conjunct: &Expr) -> bool {
 fn is_opaque(read: &Access, conjunct: &Expr) -> bool {
     matches!(conjunct, Expr::Call(..) | Expr::Other(_))
         && !read.event.dependencies_of(conjunct).is_empty()
+}
+
+/// The equality in `$1 IS NOT NULL AND owner = $1`.
+fn equality_within<'a>(read: &Access<'a>, expr: &'a Expr) -> Option<Equality<'a>> {
+    match expr {
+        Expr::Binary(Operator::And, left, right) if left.columns().next().is_none() => {
+            equality_within(read, right)
+        }
+        _ => read.equality(expr),
+    }
 }
 
 fn disjuncts(expr: &Expr) -> Vec<&Expr> {

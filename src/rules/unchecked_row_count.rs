@@ -5,13 +5,17 @@ use super::draft::{Draft, has_word, unqualified, verb_name};
 use crate::advice::{self, Remedy};
 use crate::finding::Severity;
 use crate::flow::Trace;
-use crate::judge::{Access, Term, World};
+use crate::judge::{Access, Equality, Term, World};
 use crate::library::Library;
-use crate::model::{Change, Event};
+use crate::model::{Action, Change, Event, Fetch};
 use crate::source::Name;
-use crate::sql::{ConflictForm, Expr, Verb};
+use crate::sql::{ConflictForm, Expr, Operator, Verb};
 
-pub const CHECKS: &[Check] = &[Check::Event(ignored), Check::Statement(cannot_tell)];
+pub const CHECKS: &[Check] = &[
+    Check::Event(ignored),
+    Check::Statement(lost_contest),
+    Check::Statement(cannot_tell),
+];
 
 const TOUCH_WORDS: &[&str] = &[
     "login", "seen", "used", "active", "activity", "access", "accessed", "updated",
@@ -29,7 +33,9 @@ fn ignored<'a>(world: &World<'a>, trace: &'a Trace, event: &'a Event) -> Option<
         let skips_no_op = updated.iter().any(|(column, term)| {
             write.relative_change(*column, term).is_none()
                 && !term.is_clock()
-                && term.dependencies.overlaps(&inputs)
+                && (term.dependencies.overlaps(&inputs)
+                    || term.constants().len() > 1
+                        && matches!(conjunct, Expr::Binary(Operator::NotEqual, ..)))
         }) || write
             .columns_in(conjunct)
             .any(|name| name.contains("delete"));
@@ -46,9 +52,9 @@ fn ignored<'a>(world: &World<'a>, trace: &'a Trace, event: &'a Event) -> Option<
     if updated.iter().all(is_touch) {
         return None;
     }
-    let is_locked = |held: &'a Event| held.sent().is_some_and(|sent| sent.is_explicit_lock());
+
     if world.is_outcome_used(trace, event)
-        || world.held(event).any(is_locked)
+        || world.held(event).any(is_lock)
         || event.trail.len() == 2 && !is_returned_to(world, event)
     {
         return None;
@@ -64,7 +70,8 @@ fn ignored<'a>(world: &World<'a>, trace: &'a Trace, event: &'a Event) -> Option<
     };
     let is_work = |later: &&Event| {
         later.step != event.step
-            && (later.sent().is_some_and(|sent| sent.writes) || later.session.is_none())
+            && (later.sent().is_some_and(|sent| sent.writes)
+                || matches!(later.action, Action::Effect(_)))
     };
     let consequence = world
         .after(trace, event)
@@ -75,28 +82,15 @@ fn ignored<'a>(world: &World<'a>, trace: &'a Trace, event: &'a Event) -> Option<
         .iter()
         .find(|(column, _)| write.columns_in(guard).any(|name| name == *column))?;
     let change = write.relative_change(*column, term);
-    let message = format!(
-        "this {} of `{}` may change no row, and the code goes on as if it had",
-        verb_name(write.query),
-        write.table
-    );
-    let mut draft = Draft::new(
-        world,
-        trace,
-        event,
-        Severity::Error,
-        message,
-        "nothing looks at how many rows this changed",
-    )
-    .showing(consequence, "so this happens for the loser too")
-    .interleaved(&[
-        "A: UPDATE changes the row",
-        "B: UPDATE changes nothing",
-        "A: goes on",
-        "B: goes on → both act as the winner",
-    ]);
-    draft.problem.column = Some(*column);
-    draft.problem.precondition = vec![unqualified(guard)];
+    let mut draft = unheeded(world, trace, &write, guard, *column)
+        .showing(consequence, "so this happens for the loser too")
+        .interleaved(&[
+            "A: UPDATE changes the row",
+            "B: UPDATE changes nothing",
+            "A: goes on",
+            "B: goes on → both act as the winner",
+        ]);
+
     draft.problem.change = change.map(|change| {
         if change == Change::Decreased {
             advice::Change::Decrease
@@ -109,6 +103,77 @@ fn ignored<'a>(world: &World<'a>, trace: &'a Trace, event: &'a Event) -> Option<
     } else {
         Remedy::GuardedTransition
     }))
+}
+
+/// A version test or a lease exists only to tell the winner, whatever follows it.
+fn lost_contest<'a>(world: &World<'a>, trace: &'a Trace, write: &Access<'a>) -> Option<Draft<'a>> {
+    let on_conflict = write
+        .query
+        .conflict
+        .iter()
+        .flat_map(|conflict| &conflict.filter);
+    let updated = write.updated();
+    let is_counted = |term: &Term| {
+        term.dependencies
+            .data()
+            .any(|from| from.change.is_arithmetic())
+    };
+    let is_version = |one: &Equality| {
+        let is_replaced = |(column, term): &(Name, Term)| {
+            *column == one.column
+                && (write.relative_change(*column, term).is_some()
+                    || is_counted(term)
+                    || is_counted(&one.term))
+        };
+        one.term.is_bound()
+            && has_word(&one.column, &["version", "revision"])
+            && updated.iter().any(is_replaced)
+    };
+    let is_lease = write.verb() == Verb::Insert
+        && has_word(&write.table, &["leader", "leaders", "lease", "leases"]);
+    let mut tests = write
+        .query
+        .filter
+        .iter()
+        .chain(on_conflict)
+        .filter_map(|conjunct| Some((conjunct, write.equality(conjunct)?)));
+    let (guard, test) = tests.find(|(_, one)| is_version(one) || is_lease)?;
+    if world.is_outcome_used(trace, write.event)
+        || write.event.fetch == Fetch::One
+        || world.held(write.event).any(is_lock)
+    {
+        return None;
+    }
+    let draft = unheeded(world, trace, write, guard, test.column).interleaved(&[
+        "A: changes the row",
+        "B: changes nothing",
+        "B: goes on → its change is lost in silence",
+    ]);
+
+    Some(draft.fixed_by(Remedy::GuardedTransition))
+}
+
+fn unheeded<'a>(
+    world: &World<'a>,
+    trace: &'a Trace,
+    write: &Access<'a>,
+    guard: &Expr,
+    column: Name,
+) -> Draft<'a> {
+    let message = format!(
+        "this {} of `{}` may change no row, and the code goes on as if it had",
+        verb_name(write.query),
+        write.table
+    );
+    let label = "nothing looks at how many rows this changed";
+    let mut draft = Draft::new(world, trace, write.event, Severity::Error, message, label);
+    draft.problem.column = Some(column);
+    draft.problem.precondition = vec![unqualified(guard)];
+    draft
+}
+
+fn is_lock(held: &Event) -> bool {
+    held.sent().is_some_and(|sent| sent.is_explicit_lock())
 }
 
 /// Whether a helper does nothing but this write, so that its caller stands where it would.

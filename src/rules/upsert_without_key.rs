@@ -3,22 +3,32 @@
 use super::Check;
 use super::draft::{Draft, listed, unqualified};
 use crate::advice::Remedy;
+use crate::drivers::recognised_errors;
 use crate::finding::Severity;
 use crate::flow::Trace;
 use crate::judge::{Access, World};
+use crate::model::Event;
 use crate::schema::Key;
-use crate::sql::{ConflictForm, Expr};
+use crate::sql::{ConflictForm, Expr, Verb};
 
-pub const CHECKS: &[Check] = &[Check::Statement(check)];
+pub const CHECKS: &[Check] = &[Check::Event(check)];
 
-fn check<'a>(world: &World<'a>, trace: &'a Trace, write: &Access<'a>) -> Option<Draft<'a>> {
-    let conflict = write.query.conflict.as_ref()?;
+fn check<'a>(world: &World<'a>, trace: &'a Trace, event: &'a Event) -> Option<Draft<'a>> {
+    let is_near = event.trail.len() <= 2 && event.sent()?.writes;
+    let write = &is_near.then(|| Access::writing(world, event))??;
+    let conflict = write.query.conflict.as_ref();
+    let relies_on_key = match conflict {
+        Some(_) => event.trail.len() == 1,
+        None => expects_duplicate(world, trace, write),
+    };
+    if !relies_on_key {
+        return None;
+    }
+    let target = conflict.map_or(&[][..], |conflict| &conflict.target);
+    let target_filter = conflict.map_or(&[][..], |conflict| &conflict.target_filter);
     // A migration meets the table as it was then.
     let table = write.schema.filter(|table| {
-        table.keys_known
-            && table.exclusions.is_empty()
-            && !world.is_migration(trace.unit)
-            && !world.is_in_migration(trace.unit)
+        table.keys_known && table.exclusions.is_empty() && !world.is_in_migration(trace.unit)
     })?;
     let inserted = write.inserted();
     let is_known = |expr: &Expr| {
@@ -29,7 +39,7 @@ fn check<'a>(world: &World<'a>, trace: &'a Trace, write: &Access<'a>) -> Option<
         || inserted
             .iter()
             .any(|(name, _)| table.column(*name).is_none())
-        || !conflict.target.iter().all(is_known)
+        || !target.iter().all(is_known)
     {
         return None;
     }
@@ -38,7 +48,7 @@ fn check<'a>(world: &World<'a>, trace: &'a Trace, write: &Access<'a>) -> Option<
         names.sort_unstable();
         names
     };
-    let (message, key) = if conflict.target.is_empty() {
+    let (message, key) = if target.is_empty() {
         let is_supplied = |name| {
             inserted.iter().any(|(column, _)| *column == name)
                 || table.column(name).is_some_and(|column| {
@@ -46,15 +56,19 @@ fn check<'a>(world: &World<'a>, trace: &'a Trace, write: &Access<'a>) -> Option<
                 })
         };
         let can_act = |key: &Key| columns(&key.parts).into_iter().all(is_supplied);
-        if conflict.constraint.is_some()
-            || matches!(conflict.form, ConflictForm::Ignore | ConflictForm::OrIgnore)
+        if conflict.is_some_and(|conflict| conflict.constraint.is_some())
             || table.keys.iter().any(can_act)
         {
             return None;
         }
+        let what = if conflict.is_some() {
+            "this upsert"
+        } else {
+            "this INSERT expects a duplicate error, but"
+        };
         let updated = write.updated();
         let is_key = |name: &&_| {
-            conflict.form == ConflictForm::Replace
+            conflict.is_some_and(|conflict| conflict.form == ConflictForm::Replace)
                 || updated.iter().all(|(column, _)| column != *name)
         };
         let key = inserted
@@ -68,15 +82,15 @@ fn check<'a>(world: &World<'a>, trace: &'a Trace, write: &Access<'a>) -> Option<
             });
         (
             format!(
-                "this upsert has no unique key in `{}` to act on, so it always inserts",
+                "{what} has no unique key in `{}` to act on, so it always inserts",
                 table.name
             ),
             key.collect(),
         )
     } else {
         let matches = |key: &Key| {
-            columns(&key.parts) == columns(&conflict.target)
-                && (key.filter.is_empty() || !conflict.target_filter.is_empty())
+            columns(&key.parts) == columns(target)
+                && (key.filter.is_empty() || !target_filter.is_empty())
         };
         if table.keys.iter().any(matches) {
             return None;
@@ -84,9 +98,9 @@ fn check<'a>(world: &World<'a>, trace: &'a Trace, write: &Access<'a>) -> Option<
         let message = format!(
             "no unique key of `{}` matches the conflict target {}, so this statement fails",
             table.name,
-            listed(columns(&conflict.target))
+            listed(columns(target))
         );
-        (message, conflict.target.iter().map(unqualified).collect())
+        (message, target.iter().map(unqualified).collect())
     };
     let mut draft = Draft::new(
         world,
@@ -98,10 +112,23 @@ fn check<'a>(world: &World<'a>, trace: &'a Trace, write: &Access<'a>) -> Option<
     )
     .pointing(table.span, "the table has no such key");
     draft.problem.key = key;
-    draft.problem.key_filter = conflict.target_filter.iter().map(unqualified).collect();
+    draft.problem.key_filter = target_filter.iter().map(unqualified).collect();
     Some(
         draft
             .fixed_by(Remedy::UniqueConstraint)
             .without_concurrency(),
     )
+}
+
+/// The function's only statement is a plain insert, and it looks for a duplicate error itself.
+fn expects_duplicate<'a>(world: &World<'a>, trace: &'a Trace, write: &Access<'a>) -> bool {
+    write.verb() == Verb::Insert
+        && world
+            .events(trace)
+            .filter(|event| event.query().is_some())
+            .count()
+            == 1
+        && world
+            .body(trace.unit)
+            .is_some_and(|body| recognised_errors(body, &[]).duplicate)
 }
