@@ -395,7 +395,7 @@ fn key_for_upsert(draft: &mut Draft) {
             && key.parts.iter().all(is_targeted)
     });
     let Some(partial) = partial else {
-        draft.say("The upsert needs a unique key to act on.");
+        draft.say("The statement needs a unique key to act on.");
         keys::ensure(draft, parts);
         return;
     };

@@ -109,7 +109,8 @@ pub fn guarded_transition(draft: &mut Draft) {
     const MEANING: &str = "another request was first; do nothing";
     let problem = draft.problem;
     if problem.rule == "unchecked-row-count" {
-        if problem.write.is_some_and(|write| write.conflict.is_some()) {
+        let conflict = problem.write.and_then(|write| write.conflict.as_ref());
+        if conflict.is_some_and(|conflict| conflict.filter.is_empty()) {
             return super::inserts::unique_constraint(draft);
         }
         return test_row_count(draft, MEANING);
