@@ -9,6 +9,7 @@ mod call;
 mod context;
 mod control;
 mod definitions;
+mod enter;
 mod evaluator;
 mod expr;
 mod holds;

@@ -6,6 +6,7 @@ mod access;
 mod handling;
 mod inline;
 mod keys;
+mod locks;
 mod pair;
 mod protection;
 mod reach;

@@ -6,6 +6,7 @@ mod event;
 mod fact;
 mod join;
 mod origin;
+mod parts;
 mod sent;
 mod session;
 mod substitute;

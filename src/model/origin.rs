@@ -218,6 +218,14 @@ impl Dependencies {
     }
 
     pub fn extend_through(&mut self, others: &Self, change: Change, is_greatest: bool) {
+        // The usual case, a value that is passed on, needs no search for duplicates.
+        if self.0.is_empty()
+            && change == Change::Carried
+            && !is_greatest
+            && others.iter().all(Dependency::is_data)
+        {
+            return self.0.clone_from(&others.0);
+        }
         for other in &others.0 {
             let change = other.change.then(change);
             // Below data, which column it was no longer matters, and a choice by an argument says nothing.

@@ -274,12 +274,9 @@ fn state<'a>(
     };
     let consequence = pair.consequences(world, &tested.facts).find(counts);
     let counts_twice = tested.filters.is_empty() && write.increments();
-    if consequence.is_none()
-        && !competes
-        && !is_claim
-        && !counts_twice
-        && !(is_single_use && is_returned(pair))
-    {
+    let is_handed_out = is_claim || is_single_use && is_returned(pair);
+    let matters = consequence.is_some() || competes || is_handed_out || counts_twice;
+    if !matters {
         return None;
     }
     let table = write.table;

@@ -10,6 +10,7 @@ mod cache_stampede;
 mod check_then_create_file;
 mod check_then_insert;
 mod check_then_update;
+mod checked_key;
 mod deprecated_values_function;
 mod do_nothing_returning;
 mod idempotency_gap;

@@ -1,7 +1,7 @@
 //! A test over a set of rows decides a write that changes that set.
 
 use super::Check;
-use super::check_then_insert::is_range;
+use super::checked_key::is_range;
 use super::draft::{Draft, Race, has_word, unqualified};
 use crate::advice::Remedy;
 use crate::finding::Severity;

@@ -1,0 +1,230 @@
+//! Enters a callee: by its summary, or in place if its arguments decide what it does.
+
+use super::call::Returned;
+use super::evaluator::{Evaluator, Frame};
+use super::{CallSite, Spawned, Unit};
+use crate::ir::{ExprKind, FunctionId, Type, TypeId};
+use crate::model::{Facts, Shape, Text, Value};
+
+/// How deep calls are evaluated in place.
+const MAX_INLINE_DEPTH: u32 = 14;
+/// How many calls one function evaluates in place.
+const MAX_FRAMES: usize = 50_000;
+/// The size in bytes up to which a function that uses no database is read, for a getter or a
+/// constructor, and for one that is given what was read from the database.
+const SMALL_HELPER: usize = 700;
+const LARGE_HELPER: usize = 8000;
+
+impl Evaluator<'_, '_> {
+    pub(super) fn is_worth_following(&self, id: FunctionId, arguments: &[Value]) -> bool {
+        let function = self.shared.program.function(id);
+        let size = function.span.size();
+        let has_read = || {
+            arguments
+                .iter()
+                .any(|argument| argument.dependencies().events().next().is_some())
+        };
+        self.shared.uses_database(id)
+            || self.shared.has_effects(id)
+            || size <= SMALL_HELPER
+            || self
+                .shared
+                .drivers
+                .may_build_query(self.shared.project, function)
+            || (size <= LARGE_HELPER
+                && (self.shared.drivers.is_telling(function)
+                    || has_read()
+                    || arguments.iter().any(needs_inlining)))
+    }
+
+    /// Calls one of several implementations.
+    pub fn call_functions(
+        &mut self,
+        functions: &[FunctionId],
+        arguments: Vec<Value>,
+        is_awaited: bool,
+    ) -> Returned {
+        let is_future = !is_awaited
+            && functions
+                .iter()
+                .any(|id| self.shared.program.function(*id).is_async);
+        let was_deferred = self.is_deferred;
+        self.is_deferred |= is_future;
+        let returned = if let [only] = functions {
+            self.call_unit(Unit::Function(*only), &arguments)
+        } else {
+            let (start, mut fork) = (self.path.take(), None);
+            let mut outcomes = Vec::new();
+            for id in functions {
+                let mut is_known = true;
+                let outcome = self.side(&start, &mut fork, Some(&Facts::default()), |this| {
+                    let returned = this.call_unit(Unit::Function(*id), &arguments);
+                    is_known = returned.is_some();
+                    returned.map_or_else(Value::unknown, |returned| returned.result)
+                });
+                outcomes.extend(outcome.filter(|_| is_known));
+            }
+            let is_known = !outcomes.is_empty();
+            let result = self.meet(outcomes);
+            self.path = self.path.take().or(start);
+            is_known.then(|| result.into())
+        };
+        self.is_deferred = was_deferred;
+        returned.unwrap_or_else(|| {
+            let output = functions
+                .first()
+                .map(|id| &self.shared.program.signature(*id).output);
+            Value::derived(&arguments, crate::model::Change::Vague)
+                .typed(output)
+                .into()
+        })
+    }
+
+    /// `None` for a recursive call, or a body that could not be read.
+    pub fn call_unit(&mut self, unit: Unit, arguments: &[Value]) -> Option<Returned> {
+        let self_type = self.callee_self.take();
+        let summary = self.shared.summary(unit)?;
+        self.note_call(unit, arguments);
+        let has_constant = arguments.iter().any(|argument| {
+            argument.as_constant().is_some() || matches!(argument.shape(), Shape::Text(_))
+        });
+
+        let picks_column =
+            has_constant && !summary.has_trace && arguments.iter().any(Value::is_row);
+        let is_specialised = (summary.is_open && has_constant)
+            || picks_column
+            || (summary.is_open && self_type.is_some())
+            || arguments.iter().any(needs_inlining);
+        if is_specialised
+            && matches!(unit, Unit::Function(_))
+            && self.depth < MAX_INLINE_DEPTH
+            && self.frames.len() < MAX_FRAMES
+        {
+            return self.inline(unit, arguments, summary.is_open, self_type);
+        }
+        Some(self.instantiate(&summary, arguments))
+    }
+
+    pub(super) fn note_call(&mut self, callee: Unit, arguments: &[Value]) {
+        let matters = match callee {
+            Unit::Function(id) => {
+                self.shared.reaches_database(id) || self.shared.flow.traces.contains_key(&callee)
+            }
+            Unit::Routine(_) => true,
+        };
+        if self.frame != 0 || !matters {
+            return;
+        }
+        let site = CallSite {
+            caller: self.trace.unit,
+            span: self.span,
+            arguments: arguments.to_vec(),
+            held: self.held(),
+            is_in_loop: !self.loops.is_empty(),
+            is_in_open_loop: self.loops.iter().any(|each| each.over.is_none()),
+            spawned: if self.is_in_callback {
+                Some(Spawned::Repeatedly)
+            } else {
+                self.spawned
+            },
+        };
+        // Kept in order of position, whichever caller was evaluated first.
+        let sites = self.shared.flow.callers.entry(callee).or_default();
+        sites.insert(sites.partition_point(|known| known.span <= site.span), site);
+    }
+
+    fn inline(
+        &mut self,
+        unit: Unit,
+        arguments: &[Value],
+        is_open: bool,
+        self_type: Option<(TypeId, Type)>,
+    ) -> Option<Returned> {
+        let mut active = std::iter::successors(Some(self.current()), |frame| {
+            Some(&self.frames[frame.caller?.0 as usize])
+        });
+        if active.any(|frame| frame.unit == unit) {
+            return None;
+        }
+        let mut frame = Frame::new(self.shared.body(unit)?, unit);
+        frame.self_type = self_type;
+        frame.caller = Some((self.frame, self.span));
+        frame.step = self
+            .current()
+            .step
+            .or_else(|| (!is_open).then(|| self.new_step()));
+        for argument in arguments {
+            frame.passed_sql.extend(
+                Text::alternatives(argument)
+                    .iter()
+                    .map(|text| text.written_at),
+            );
+            frame
+                .passed_sql
+                .extend(argument.as_builder().map(|builder| builder.written_at));
+        }
+        self.frames.push(frame);
+        let (result, changed_arguments) = self.in_frame(self.frames.len() as u32 - 1, |this| {
+            this.run_frame(arguments.to_vec())
+        });
+        Some(Returned {
+            result,
+            changed_arguments,
+        })
+    }
+
+    fn in_frame<T>(&mut self, frame: u32, run: impl FnOnce(&mut Self) -> T) -> T {
+        let outer = (self.frame, self.span, self.new_receiver.take());
+        self.frame = frame;
+        self.depth += 1;
+        let result = run(self);
+        self.depth -= 1;
+        (self.frame, self.span, self.new_receiver) = outer;
+        result
+    }
+
+    pub fn call_value(&mut self, function: &Value, args: Vec<Value>) -> Value {
+        match function.peeled().shape() {
+            Shape::Closure { frame, expr } if self.depth < 4 * MAX_INLINE_DEPTH => {
+                self.in_frame(*frame, |this| {
+                    let ExprKind::Closure { params, body } = &this.body()[*expr].kind else {
+                        return Value::unknown();
+                    };
+                    let scope = this.declared.len();
+                    for (index, pattern) in params.iter().enumerate() {
+                        this.bind(
+                            pattern,
+                            &args.get(index).cloned().unwrap_or_else(Value::unknown),
+                        );
+                    }
+                    let result = this.activation(None, |this| this.eval(*body));
+                    this.leave_scope(scope);
+                    result
+                })
+            }
+            Shape::Function(path) => {
+                let outer = self.new_receiver.take();
+                let result = self.call_path(&path.0, args, false).result;
+                self.new_receiver = outer;
+                result
+            }
+            // A variant's name, as in `.map(Json)`.
+            Shape::Cases(_) if args.len() == 1 => args[0].clone().untyped(),
+            _ => Value::derived(
+                args.iter().chain([function]),
+                crate::model::Change::Combined,
+            ),
+        }
+    }
+}
+
+/// A summary cannot say what happens to code or SQL that is passed in.
+fn needs_inlining(argument: &Value) -> bool {
+    let mut is_code = |value: &Value| match value.shape() {
+        Shape::Closure { .. } | Shape::Builder(_) => Some(()),
+        Shape::Function(_) if value.ty.is_none() => Some(()),
+        Shape::Text(text) if text.looks_like_sql() => Some(()),
+        _ => None,
+    };
+    argument.find(&mut is_code).is_some()
+}

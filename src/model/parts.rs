@@ -1,0 +1,189 @@
+//! The fields and elements of a value, and what operators make of it.
+
+use super::{Change, Dependencies, Dependency, Facts, Root, types};
+use super::{LENGTH, Order, Shape, Tag, Value, position_name};
+use crate::ir::{Operator, TypeKind};
+use crate::source::Name;
+
+impl Value {
+    /// The items of a tuple or a list, in order.
+    pub fn items(&self) -> Option<Vec<Value>> {
+        match self.peeled().shape() {
+            Shape::Record { fields, rest: None }
+                if fields.first().is_none_or(|(name, _)| name == "0") =>
+            {
+                Some(fields.iter().map(|(_, value)| value.clone()).collect())
+            }
+            Shape::List(list) => Some(list.items.clone()),
+            _ => None,
+        }
+    }
+
+    /// A field, seen through any `Option`, `Result`, guard or collection around the struct.
+    pub fn field(&self, name: Name) -> Value {
+        match self.shape() {
+            Shape::Exact(origin) => Self::new(Shape::Exact(match origin.root {
+                Root::Count(_) => *origin,
+                _ => origin.field(name),
+            })),
+            Shape::Record { fields, rest } => match (
+                fields.iter().find(|(field, _)| *field == name),
+                rest,
+                &fields[..],
+            ) {
+                (Some((_, value)), ..) => value.clone(),
+                (None, Some(rest), _) => rest.field(name),
+                (None, None, [(_, only)]) => only.field(name),
+                (None, None, _) => Self::derived([self], Change::Vague),
+            },
+            Shape::Cases(cases) => Self::join(
+                cases
+                    .iter()
+                    .filter_map(|case| match (case.tag, &case.payload) {
+                        (Tag::Err | Tag::None, _) => None,
+                        (_, Some(payload)) => Some((case.when.clone(), payload.field(name))),
+                        (tag, None) => Some((case.when.clone(), Self::constant(tag))),
+                    })
+                    .collect(),
+            ),
+            Shape::List(list) if name == *LENGTH => match &list.follows {
+                Some(source) => source.field(name),
+                None => Self::constant(Tag::Int(list.items.len() as i64)),
+            },
+            Shape::List(_) => self.element().field(name),
+            Shape::Guard(_, content) => content.field(name),
+            Shape::Mixed(all) => Self::mixed(narrow(all, name)),
+            Shape::Text(_) if name == *LENGTH => Self::derived([self], Change::Carried),
+            _ => self.clone().untyped(),
+        }
+    }
+
+    pub fn with_field(&self, name: Name, value: Value) -> Value {
+        let (mut fields, rest) = match self.shape() {
+            Shape::Record { fields, rest } => (fields.clone(), rest.clone()),
+            _ => (Vec::new(), Some(self.clone())),
+        };
+        match fields.iter_mut().find(|(field, _)| *field == name) {
+            Some((_, old)) => *old = value,
+            None => fields.push((name, value)),
+        }
+        Self::record(fields, rest).typed(self.ty.as_ref())
+    }
+
+    /// Any one item of a collection. Anything else stands for its own items.
+    pub fn element(&self) -> Value {
+        let item_type = self.ty.as_ref().and_then(types::item);
+        let inner = self.peeled();
+        match inner.shape() {
+            Shape::List(list) => Self::join(
+                list.items
+                    .iter()
+                    .map(|item| (Facts::default(), item.clone()))
+                    .collect(),
+            ),
+            Shape::Guard(_, content) => content.element(),
+            _ if item_type.is_some() => inner.clone().untyped(),
+            _ => inner.clone(),
+        }
+        .typed(item_type.as_ref())
+    }
+
+    /// What indexing a collection gives: an item, or a map's value.
+    pub fn entry(&self) -> Value {
+        let element = self.element();
+        match (self.peeled().shape(), element.ty.as_deref()) {
+            (Shape::List(list), _)
+                if list.is_map || self.ty.as_ref().is_some_and(types::is_map) =>
+            {
+                element.field(position_name(1))
+            }
+            (_, Some(TypeKind::Tuple(pair))) if self.ty.as_ref().is_some_and(types::is_map) => {
+                element.clone().untyped().typed(pair.get(1))
+            }
+            _ => element,
+        }
+    }
+
+    pub fn arithmetic(&self, operator: Operator, right: &Value) -> Value {
+        if let (Shape::Text(text), Operator::Add) = (self.shape(), operator) {
+            let mut text = text.clone();
+            text.push_value(right);
+            return text.into();
+        }
+        let (mine, theirs) = match operator {
+            Operator::Add => (Change::Increased, Change::Increased),
+            Operator::Subtract => (Change::Decreased, Change::Scaled),
+            _ => (Change::Scaled, Change::Scaled),
+        };
+        let mut all = Dependencies::default();
+        all.extend(self.dependencies(), mine);
+        all.extend(right.dependencies(), theirs);
+        Self::mixed(all).typed(self.ty.as_ref())
+    }
+
+    /// The order in which a collection yields its items, and what it ultimately follows.
+    pub fn ordering(&self) -> (Order, Option<&Value>) {
+        let inner = self.peeled();
+        let declared = self
+            .ty
+            .as_ref()
+            .or(inner.ty.as_ref())
+            .map_or(Order::Given, types::order);
+        let (order, source) = match inner.shape() {
+            Shape::List(list) => {
+                let (inherited, source) = list
+                    .follows
+                    .as_ref()
+                    .map_or((Order::Given, None), Value::ordering);
+                (
+                    if list.order == Order::Given {
+                        inherited
+                    } else {
+                        list.order
+                    },
+                    source,
+                )
+            }
+            _ => (Order::Given, Some(inner)),
+        };
+        (
+            if declared == Order::Given {
+                order
+            } else {
+                declared
+            },
+            source,
+        )
+    }
+}
+
+/// A field of something built by unresolved code most likely comes from the input of that name.
+fn narrow(all: &Dependencies, name: Name) -> Dependencies {
+    let named = |one: &&Dependency| {
+        one.change != Change::Chosen && one.origin.fields().last() == Some(name)
+    };
+    if all.iter().any(|one| named(&one)) {
+        let restored = |one: &Dependency| Dependency {
+            change: one.change.max(Change::Carried),
+            ..*one
+        };
+        return all.iter().filter(named).map(restored).collect();
+    }
+    all.iter()
+        .map(
+            |one| match (one.origin.root, one.origin.first_field(), one.change) {
+                (Root::Count(_), ..) | (_, _, Change::Chosen) => *one,
+                (Root::Row(_), None, Change::Combined | Change::Vague) => Dependency {
+                    origin: one.origin.field(name),
+                    change: Change::Carried,
+                    ..*one
+                },
+                (_, _, Change::Carried) => Dependency {
+                    origin: one.origin.field(name),
+                    ..*one
+                },
+                _ => *one,
+            },
+        )
+        .collect()
+}
