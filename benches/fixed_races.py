@@ -25,7 +25,8 @@ def checkout(folder, repo, commit):
         for command in (
             ["init", "--quiet"],
             ["sparse-checkout", "set", "--no-cone", "*.rs", "*.sql", "*.toml"],
-            ["fetch", "--quiet", "--depth=1", f"https://github.com/{repo}", commit],
+            ["config", "remote.origin.url", f"https://github.com/{repo}"],
+            ["fetch", "--quiet", "--depth=1", "--filter=blob:none", "origin", commit],
             ["checkout", "--quiet", "--detach", commit],
         ):
             subprocess.run(["git", *command], cwd=partial, check=True)
