@@ -51,11 +51,14 @@ def racelint_places(binary, tree, rules):
     ]
 
 
-def ast_grep_places(binary, tree, _rules):
-    """Its rules have other names, so any match counts."""
+def ast_grep_places(binary, tree, rules):
     lines = output([binary, "scan", "-r", HERE / "ast-grep.yml", "--json=stream", "."], tree)
     matches = map(json.loads, lines.splitlines())
-    return [[(match["file"], match["range"]["start"]["line"] + 1)] for match in matches]
+    return [
+        [(match["file"], match["range"]["start"]["line"] + 1)]
+        for match in matches
+        if match["ruleId"].replace("select-", "check-") in rules
+    ]
 
 
 def is_within(place, sites):

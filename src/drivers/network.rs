@@ -65,7 +65,7 @@ impl Driver for Network {
             (_, "serve" | "launch", _) | (None, "new", _)
                 if call.name != "new" || call.qualifier() == "HttpServer" =>
             {
-                cx.emit(Action::Serve, None, Vec::new());
+                cx.emit(Action::Start, None, Vec::new());
                 return None;
             }
             _ => return None,

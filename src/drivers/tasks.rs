@@ -1,7 +1,7 @@
 //! Futures and tasks: what runs a closure, what runs many at once, and what a request supplies.
 
 use crate::ir::Type;
-use crate::model::{Action, Call, Context, Driver, Tag, Value, types};
+use crate::model::{Action, Call, Context, Driver, Root, Tag, Value, types};
 
 pub struct Tasks;
 
@@ -40,6 +40,11 @@ impl Driver for Tasks {
         match (call.receiver(), call.name, call.args) {
             (_, "spawn_blocking" | "block" | "spawn" | "spawn_local", [work])
             | (None, "timeout", [_, work]) => Some(run(work).wrapped(Tag::Ok)),
+            // Waiting for one task to end makes room for the next, as a permit does.
+            (Some(_), "join_next", []) => {
+                cx.emit(Action::Permit, None, Vec::new());
+                None
+            }
             (_, "block_in_place" | "block_on", [work]) => Some(run(work)),
             (None, "join_all" | "try_join_all", [futures]) => Some(fan_out(cx, futures)),
             (None, "from_iter", [futures]) if call.qualifier().starts_with("Futures") => {
@@ -53,6 +58,9 @@ impl Driver for Tasks {
                     .is_some_and(|name| name.starts_with("Futures")) =>
             {
                 Some(fan_out(cx, futures))
+            }
+            (None, "new", []) if call.qualifier() == "JoinSet" => {
+                Some(Value::from(Root::Opaque(call.span.into())))
             }
             (None, "new", []) if call.qualifier().starts_with("Futures") => {
                 Some(Value::list(Vec::new()).typed(Some(&types::named("FuturesUnordered"))))

@@ -109,7 +109,7 @@ impl<'p> Evaluator<'_, 'p> {
         span: Span,
     ) -> (Option<super::evaluator::PathState>, Option<Spawned>, usize) {
         self.span = span;
-        self.context().emit(Action::Serve, None, Vec::new());
+        self.context().emit(Action::Start, None, Vec::new());
         let outside = (self.path.clone(), self.spawned, self.resources.len());
         let is_once = self.loops.is_empty() && self.spawned != Some(Spawned::Repeatedly);
         self.spawned = Some(if is_once {

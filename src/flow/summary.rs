@@ -330,7 +330,7 @@ fn rank(event: &Event, is_needed: bool) -> Option<usize> {
             )
         }
         Action::Sql(sent) if sent.ends_transaction() => 1,
-        Action::Effect(_) | Action::Serve | Action::Permit => MAX_CALL_DEPTH + 1,
+        Action::Effect(_) | Action::Start | Action::Permit => MAX_CALL_DEPTH + 1,
         Action::UnknownSql => 3,
         Action::LastInsertId | Action::Store => 1,
         _ => 0,
@@ -344,7 +344,7 @@ fn is_alike(left: &Event, right: &Event) -> bool {
         (Action::Effect(mine), Action::Effect(theirs)) => {
             mine == theirs && left.is_detached == right.is_detached
         }
-        (Action::Serve, Action::Serve) => true,
+        (Action::Start, Action::Start) => true,
         (Action::Sql(mine), Action::Sql(theirs)) => {
             Rc::ptr_eq(mine, theirs) && left.origin() == right.origin()
         }

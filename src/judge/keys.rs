@@ -1,6 +1,7 @@
 //! Whether a unique key makes two rows collide.
 
 use super::{Access, Equality, Term};
+use crate::model::{Tag, Value};
 use crate::schema::Key;
 use crate::source::Name;
 use crate::sql::{Expr, Operator};
@@ -71,7 +72,10 @@ fn shortfall(write: &Access, key: &Key, checked: &[Equality]) -> Option<&'static
             // A column that both rows get the same constant or default for cannot tell them apart.
             let is_fixed = match (term, column.and_then(|column| column.default.as_ref())) {
                 (Some(term), _) => {
-                    !term.is_null() && (term.constant().is_some() || is_function_of(term, checked))
+                    !term.is_null()
+                        && (term.constant().is_some()
+                            || term.value.and_then(Value::as_constant) == Some(Tag::Default)
+                            || is_function_of(term, checked))
                 }
                 (None, default) => matches!(default, Some(Expr::Literal(_))),
             };

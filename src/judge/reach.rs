@@ -6,8 +6,13 @@ use crate::model::Action;
 use crate::source::Span;
 
 /// What `main`, or the function that it hands over to, is called.
-const SERVER_WORDS: &[&str] = &[
-    "main", "async", "run", "start", "serve", "server", "app", "http",
+const SERVER_NAMES: &[&str] = &[
+    "main",
+    "async_main",
+    "run_server",
+    "start_server",
+    "run_http_server",
+    "start_http_server",
 ];
 
 /// `migrate_legacy_data` runs once, and `migrate_account` on request.
@@ -123,13 +128,10 @@ impl World<'_> {
         let serves = || {
             self.flow.traces.get(&unit).is_some_and(|trace| {
                 self.events(trace)
-                    .any(|event| matches!(event.action, Action::Serve))
+                    .any(|event| matches!(event.action, Action::Start))
             })
         };
-        let is_server = function
-            .name
-            .split('_')
-            .all(|word| SERVER_WORDS.contains(&word))
+        let is_server = SERVER_NAMES.contains(&function.name.as_str())
             && !self
                 .drivers
                 .hides_handlers(self.project, function.span.file);

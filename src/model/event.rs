@@ -39,7 +39,7 @@ pub enum Action {
     /// Futures run all at once. The operand is the collection.
     FanOut,
     /// A server starts, or a task is spawned.
-    Serve,
+    Start,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

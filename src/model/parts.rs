@@ -59,6 +59,10 @@ impl Value {
     }
 
     pub fn with_field(&self, name: Name, value: Value) -> Value {
+        // A builder stands for its own fields, as in `field`.
+        if self.as_builder().is_some() && value.as_builder().is_some() {
+            return value;
+        }
         let (mut fields, rest) = match self.shape() {
             Shape::Record { fields, rest } => (fields.clone(), rest.clone()),
             _ => (Vec::new(), Some(self.clone())),

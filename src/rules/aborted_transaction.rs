@@ -5,7 +5,7 @@ use super::draft::Draft;
 use crate::finding::Severity;
 use crate::flow::Trace;
 use crate::judge::World;
-use crate::model::{Event, Fetch};
+use crate::model::{Event, Fetch, Session};
 use crate::sql::{Statement, Verb};
 
 pub const CHECKS: &[Check] = &[Check::Event(check)];
@@ -15,11 +15,22 @@ fn check<'a>(world: &World<'a>, trace: &'a Trace, next: &'a Event) -> Option<Dra
         .session
         .as_ref()
         .filter(|session| session.is_in_transaction())?;
+    // A transaction that a callee began and ended is a new one at each call.
+    let is_foreign = |session: &Session| {
+        session
+            .transaction
+            .is_some_and(|begin| !trace.contains(begin))
+    };
+    if is_foreign(session) {
+        return None;
+    }
     let is_same = |event: &Event| {
-        event
-            .session
-            .as_ref()
-            .is_some_and(|other| other.is_same_transaction(session) && !other.has_savepoint)
+        event.session.as_ref().is_some_and(|other| {
+            other.is_same_transaction(session)
+                && !other.has_savepoint
+                && !is_foreign(other)
+                && other.transaction == session.transaction
+        })
     };
     let failed = next
         .held

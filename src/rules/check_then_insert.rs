@@ -53,7 +53,12 @@ pub fn check<'a>(world: &World<'a>, pair: &Pair<'a>) -> Option<Race<'a>> {
                 .any(|one| unique.parts.contains(&unqualified(&one.part)))
         })
     });
-    let coverage = match wider {
+    let colliding = crate::judge::colliding_keys(write);
+    let computed = colliding
+        .iter()
+        .copied()
+        .find(|unique| is_computed_from(write, unique, key));
+    let coverage = match wider.or(computed) {
         Some(unique) if !matches!(coverage, Coverage::Covered(_)) => Coverage::Covered(unique),
         _ => coverage,
     };
@@ -70,24 +75,19 @@ pub fn check<'a>(world: &World<'a>, pair: &Pair<'a>) -> Option<Race<'a>> {
     if resolves_on(write, key) {
         return None;
     }
-    // An upsert whose own key includes all that was checked meets its twin's row.
+    // An upsert names its own key, on which it meets its twin's row.
     let includes_check = |unique: &&crate::schema::Key| {
         key.iter()
             .filter(|one| one.term.is_bound())
             .all(|one| unique.parts.contains(&unqualified(&one.part)))
     };
-    let colliding = crate::judge::colliding_keys(write);
-    if (write.overwrites() || resolves && adds_many(write)) && colliding.iter().any(includes_check)
+
+    if write.overwrites() && !colliding.is_empty()
+        || resolves && adds_many(write) && colliding.iter().any(includes_check)
     {
         return None;
     }
-    if resolves
-        && colliding
-            .iter()
-            .any(|unique| is_computed_from(write, unique, key))
-    {
-        return None;
-    }
+
     let picks_one_of_many =
         !read.query.order_by.is_empty() && read.query.limit.is_some() && read.query.lock.is_none();
     let is_random = |(column, term): &(crate::source::Name, Term)| {
@@ -183,7 +183,12 @@ pub fn check<'a>(world: &World<'a>, pair: &Pair<'a>) -> Option<Race<'a>> {
     draft.problem.key_exists = matches!(coverage, Coverage::Covered(_));
     let mut checked: Vec<_> = bound.iter().map(|one| one.column).collect();
     checked.sort_unstable();
-    if is_refill && adds_many(write) {
+    // Many rows share the key by design, so it cannot be made unique.
+    let is_seeding = pair.inline.is_none()
+        && read.event.each.is_none()
+        && write.event.each.is_some()
+        && key.iter().all(|one| one.conjunct.is_some() && !one.is_many);
+    if is_refill && adds_many(write) || is_seeding && is_uncovered {
         return draft
             .fixed_by_parent_lock(world, read)
             .race(Subject::MissingRow, checked);

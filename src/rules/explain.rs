@@ -136,7 +136,7 @@ fn summary<'a>(world: &World<'a>, event: &'a Event) -> String {
         Action::CreateFile => "a file is created",
         Action::Effect(_) => "slow work outside the process",
         Action::FanOut => "many futures at once",
-        Action::Serve => "a task or server starts",
+        Action::Start => "a task or server starts",
     }
     .to_owned()
 }

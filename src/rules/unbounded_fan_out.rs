@@ -14,7 +14,7 @@ pub const CHECKS: &[Check] = &[Check::Event(check)];
 fn check<'a>(world: &World<'a>, trace: &'a Trace, event: &'a Event) -> Option<Draft<'a>> {
     let (items, is_spawn) = match event.action {
         Action::FanOut => (event.operand(0)?, false),
-        Action::Serve if event.trail.len() == 1 => (event.each.as_ref()?.over.as_ref()?, true),
+        Action::Start if event.trail.len() == 1 => (event.each.as_ref()?.over.as_ref()?, true),
         _ => return None,
     };
     let source = items.ordering().1?;
@@ -44,7 +44,10 @@ fn check<'a>(world: &World<'a>, trace: &'a Trace, event: &'a Event) -> Option<Dr
         call = call.or((is_concurrent && is_call(other)).then_some(other));
         matches!(other.action, Action::Permit)
     });
-    let call = call.filter(|_| !is_limited)?;
+    let waits_for_room = |other: &Event| {
+        matches!(other.action, Action::Permit) && other.each.is_some() && other.trail.len() == 1
+    };
+    let call = call.filter(|_| !is_limited && !world.before(trace, event).any(waits_for_room))?;
     let is_unbounded = match (origin.root, trace.unit) {
         (Root::Count(id), _) => {
             let query = world.flow[id]

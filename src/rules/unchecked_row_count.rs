@@ -46,10 +46,13 @@ fn ignored<'a>(world: &World<'a>, trace: &'a Trace, event: &'a Event) -> Option<
     };
     let guard = write.query.filter.iter().find(is_guard)?;
     // Noting when a row was last used, at most so often, has no loser.
-    let is_touch = |(column, term): &(Name, Term)| {
-        term.is_clock() && has_word(column, &["last", "updated"]) && has_word(column, TOUCH_WORDS)
-    };
-    if updated.iter().all(is_touch) {
+    let is_touch =
+        |column: Name| has_word(&column, &["last", "updated"]) && has_word(&column, TOUCH_WORDS);
+    if write.columns_in(guard).any(is_touch)
+        && guard
+            .walk()
+            .any(|part| matches!(part, Expr::Binary(Operator::Less, ..)))
+    {
         return None;
     }
 

@@ -275,6 +275,14 @@ fn on_builder(cx: &mut dyn Context, site: Site, receiver: &Value, call: &Call) -
             return Some(migration::render(builder, call.span)?.into());
         }
         _ if migration::is_definition(builder) => migration::method(builder, call).into(),
+        // `statement.sql.push_str(" FOR UPDATE")`, after it was built.
+        (SELECT, "push_str") => {
+            let clause = call.args.first()?.as_str()?.trim().to_uppercase();
+            builder
+                .clone()
+                .replacing("lock", super::orm::name_value(clause.strip_prefix("FOR ")?))
+                .into()
+        }
         (with::CLAUSE | with::EXPRESSION, _) => with::method(builder, call),
         (expression::CONFLICT, _) => {
             expression::conflict_method(site, builder.clone(), call).into()

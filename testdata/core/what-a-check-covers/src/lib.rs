@@ -227,3 +227,36 @@ pub async fn enrol(pool: &PgPool, login: &str) -> Result<()> {
         .await?;
     Ok(())
 }
+
+/// The upsert's own key stops the twin, whatever was looked up.
+pub async fn cache_folder(pool: &PgPool, title: &str, path: &str) -> Result<()> {
+    let seen = sqlx::query("SELECT id FROM folders WHERE title = $1")
+        .bind(title)
+        .fetch_optional(pool)
+        .await?;
+    if seen.is_some() {
+        return Ok(());
+    }
+    sqlx::query("INSERT INTO folders (title, path) VALUES ($1, $2) ON CONFLICT (path) DO UPDATE SET title = $1").bind(title).bind(path).execute(pool).await?;
+    Ok(())
+}
+
+pub async fn seed_labels(pool: &PgPool, box_id: i64, texts: &[String]) -> Result<()> {
+    let seen = sqlx::query("SELECT id FROM labels WHERE box_id = $1")
+        .bind(box_id)
+        .fetch_optional(pool)
+        .await?;
+    if seen.is_some() {
+        return Ok(());
+    }
+    for text in texts {
+        //~ error check-then-insert
+        sqlx::query("INSERT INTO labels (box_id, text) VALUES ($1, $2)")
+            .bind(box_id)
+            .bind(text)
+            .execute(pool)
+            .await?;
+    }
+
+    Ok(())
+}
