@@ -6,7 +6,7 @@ use super::draft::{Draft, Race, has_word, unqualified};
 use crate::advice::Remedy;
 use crate::finding::Severity;
 use crate::judge::{Coverage, Equality, Inline, Pair, Reading, Subject, World, coverage};
-use crate::model::{Change, Fact, Test};
+use crate::model::{Change, Fact, Fetch, Test, Value};
 use crate::sql::{Expr, Verb};
 
 pub const CHECKS: &[Check] = &[Check::Pair(check), Check::Pair(rename)];
@@ -162,6 +162,9 @@ fn broken_rule<'a>(pair: &Pair<'a>) -> Option<Rule> {
     {
         return Some(rule);
     }
+    if is_sum_in_program(pair) {
+        return Some(Rule::Sum);
+    }
     let ranges: Vec<&Expr> = read
         .other_conjuncts()
         .filter(|conjunct| is_range(read, conjunct))
@@ -200,6 +203,33 @@ fn broken_rule<'a>(pair: &Pair<'a>) -> Option<Rule> {
     let is_one_key = matches!(coverage(write, &read.equalities()), Coverage::Covered(_));
     (read.is_aggregate() && !is_one_key && pair.carried(&inserted).iter().any(is_picked))
         .then_some(Rule::Count)
+}
+
+/// Rows are loaded and added up, and the total is compared together with the new row's amount.
+fn is_sum_in_program(pair: &Pair) -> bool {
+    let read = &pair.read;
+    if read.event.fetch != Fetch::All || read.is_one_row() {
+        return false;
+    }
+    let inserted = pair.write.inserted();
+    let adds_new_amount = |side: &Value| {
+        let mut added = side
+            .dependencies()
+            .data()
+            .filter(|one| one.change.is_arithmetic());
+        added.any(|one| {
+            inserted.iter().any(|(column, amount)| {
+                matches!(read.reading(one.origin), Reading::Column(name, _) if name == *column)
+                    && amount.dependencies.events().all(|id| id != read.event.id)
+                    && amount.dependencies.overlaps(side.dependencies())
+            })
+        })
+    };
+    let mut limits = pair
+        .facts
+        .iter()
+        .filter(|fact| matches!(fact.test(), Test::LessThan(_)));
+    limits.any(|fact| fact.operands().any(adds_new_amount))
 }
 
 /// Whether the write happens only if the read found nothing.

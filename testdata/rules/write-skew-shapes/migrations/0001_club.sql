@@ -12,3 +12,5 @@ CREATE TABLE seats (
     left_at TIMESTAMPTZ,
     PRIMARY KEY (table_id, member_id)
 );
+
+CREATE TABLE stakes (id BIGSERIAL PRIMARY KEY, table_id BIGINT NOT NULL, chips BIGINT NOT NULL);

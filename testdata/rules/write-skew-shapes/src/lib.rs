@@ -107,3 +107,36 @@ pub async fn leave_a_quiet_table(pool: &PgPool, table: i64, member: i64) -> Resu
         .await?;
     Ok(())
 }
+
+async fn staked(pool: &PgPool, table: i64) -> Result<i64> {
+    let stakes: Vec<i64> = sqlx::query_scalar("SELECT chips FROM stakes WHERE table_id = $1")
+        .bind(table)
+        .fetch_all(pool)
+        .await?;
+    Ok(stakes.iter().sum())
+}
+
+pub async fn stake_within(pool: &PgPool, table: i64, chips: i64, limit: i64) -> Result<()> {
+    if staked(pool, table).await? + chips > limit {
+        return Ok(());
+    }
+
+    //~ error write-skew
+    sqlx::query("INSERT INTO stakes (table_id, chips) VALUES ($1, $2)")
+        .bind(table)
+        .bind(chips)
+        .execute(pool)
+        .await?;
+
+    Ok(())
+}
+
+pub async fn stake_and_total(pool: &PgPool, table: i64, chips: i64) -> Result<i64> {
+    let total = staked(pool, table).await? + chips;
+    sqlx::query("INSERT INTO stakes (table_id, chips) VALUES ($1, $2)")
+        .bind(table)
+        .bind(chips)
+        .execute(pool)
+        .await?;
+    Ok(total)
+}
