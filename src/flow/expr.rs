@@ -8,7 +8,7 @@ use crate::model::{Action, Change, FunctionPath, List, Root, Shape, Tag, Text, V
 use crate::source::{Name, Span};
 
 /// The most expressions that may wait on each other, across calls, for the stack's sake.
-const MAX_EXPRESSION_DEPTH: usize = 3_000;
+pub(super) const MAX_EXPRESSION_DEPTH: usize = 3_000;
 
 impl Evaluator<'_, '_> {
     pub fn eval(&mut self, id: ExprId) -> Value {

@@ -4,6 +4,7 @@ use std::rc::Rc;
 
 use super::call::Returned;
 use super::evaluator::{Evaluator, MAX_STEPS};
+use super::expr::MAX_EXPRESSION_DEPTH;
 use crate::model::{Action, Event, EventId, Facts, Hold, Holds, Loop, Shape, Substitution, Value};
 use crate::source::Span;
 use crate::sql::Statement;
@@ -135,7 +136,9 @@ impl Evaluator<'_, '_> {
             has_trace: !self.trace.events.is_empty(),
         };
         if self.steps > MAX_STEPS {
-            let reason = format!("a function is followed up to {MAX_STEPS} steps");
+            let reason = format!(
+                "a function is followed up to {MAX_STEPS} steps, and {MAX_EXPRESSION_DEPTH} expressions deep"
+            );
             self.shared.truncate(self.trace.unit, reason);
         }
         let flow = &mut self.shared.flow;
