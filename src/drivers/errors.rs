@@ -92,18 +92,23 @@ struct Scan<'a> {
 
 impl Scan<'_> {
     fn name(&mut self, name: &str) {
-        let name = name.replace('_', "").to_lowercase();
-        self.found.duplicate |= DUPLICATE_NAMES.contains(&name.as_str());
+        let mut plain = smallvec::SmallVec::<[u8; 64]>::new();
+        plain.extend(
+            name.bytes()
+                .filter(|byte| *byte != b'_')
+                .map(|byte| byte.to_ascii_lowercase()),
+        );
+        let is_in = |names: &[&str]| names.iter().any(|name| name.as_bytes() == &plain[..]);
+        self.found.duplicate |= is_in(DUPLICATE_NAMES);
         self.found.exclusion |=
-            name.ends_with("exclusionviolation") || name.starts_with("constraint");
-        self.found.retry |= RETRY_NAMES.contains(&name.as_str());
-        self.found.no_row |= [
+            plain.ends_with(b"exclusionviolation") || plain.starts_with(b"constraint");
+        self.found.retry |= is_in(RETRY_NAMES);
+        self.found.no_row |= is_in(&[
             "optional",
             "rownotfound",
             "queryreturnednorows",
             "recordnotinserted",
-        ]
-        .contains(&name.as_str());
+        ]);
     }
 
     fn code(&mut self, code: &str) {

@@ -1,7 +1,5 @@
 //! Pools, connections and transactions, which the libraries name alike.
 
-use std::sync::Arc;
-
 use super::ALL;
 use crate::engine::{Engine, Isolation};
 use crate::ir::{Type, TypeKind};
@@ -25,7 +23,7 @@ pub fn routine_handle_type(in_transaction: bool) -> Type {
     } else {
         "Connection"
     };
-    Arc::new(TypeKind::External {
+    Type::new(TypeKind::External {
         path: vec![Name::from(ROUTINE), Name::from(name)],
         args: Vec::new(),
     })

@@ -87,6 +87,8 @@ const UNMODELLED: &[&str] = &[
 pub struct Drivers {
     /// By package, with a last entry for files in none.
     packages: Vec<PackageDrivers>,
+    /// What each type that was asked about says of the handle in it.
+    pub declared_handles: std::sync::Mutex<rustc_hash::FxHashMap<Type, Option<HandleKind>>>,
 }
 
 struct PackageDrivers {
@@ -102,6 +104,7 @@ impl Drivers {
     pub fn new(project: &Project) -> Self {
         let packages = (0..project.packages.len()).map(Some).chain([None]);
         Self {
+            declared_handles: Default::default(),
             packages: packages
                 .map(|index| PackageDrivers::new(project, index))
                 .collect(),

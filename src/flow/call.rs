@@ -33,32 +33,29 @@ impl<'p> Evaluator<'_, 'p> {
                 args,
             } => {
                 let value = self.eval(*receiver);
-                let places: Vec<ExprId> = std::iter::once(*receiver)
-                    .chain(args.iter().copied())
-                    .collect();
-                self.with_arguments(*name, args, &places, span, |this, args| {
+                self.with_arguments(*name, args, (Some(*receiver), args), span, |this, args| {
                     this.call_method_named(&value, *name, args, type_args, is_awaited)
                 })
             }
             ExprKind::Call { callee, args } => match &body[*callee].kind {
                 ExprKind::Path(path) => {
-                    self.with_arguments(path.name(), args, args, span, |this, args| {
+                    self.with_arguments(path.name(), args, (None, args), span, |this, args| {
                         this.call_path(path, args, is_awaited)
                     })
                 }
                 _ => {
                     let function = self.eval(*callee);
-                    self.with_arguments(Name::default(), args, args, span, |this, args| {
+                    self.with_arguments(Name::default(), args, (None, args), span, |this, args| {
                         this.call_value(&function, args).into()
                     })
                 }
             },
             ExprKind::Macro { path, args } => {
-                self.with_arguments(path.name(), args, &[], span, |this, args| {
+                self.with_arguments(path.name(), args, (None, &[]), span, |this, args| {
                     let call = Call {
                         name: path.name().as_str(),
                         callee: Callee::Macro(path),
-                        args: &args,
+                        args,
                         type_args: &[],
                         span,
                         is_awaited,
@@ -76,21 +73,24 @@ impl<'p> Evaluator<'_, 'p> {
         &mut self,
         name: Name,
         args: &'p [ExprId],
-        places: &[ExprId],
+        (receiver, places): (Option<ExprId>, &[ExprId]),
         span: Span,
-        call: impl FnOnce(&mut Self, Vec<Value>) -> Returned,
+        call: impl FnOnce(&mut Self, &[Value]) -> Returned,
     ) -> Value {
         let outside =
             (!args.is_empty() && crate::drivers::spawns(&name)).then(|| self.detach(span));
-        let values = self.eval_all(args);
+        let mut values = smallvec::SmallVec::<[Value; 4]>::with_capacity(args.len());
+        for argument in args {
+            values.push(self.eval(*argument));
+        }
         let mut result = Value::unknown();
         if self.path.is_some() {
             let outer = std::mem::replace(&mut self.span, span);
             self.argument_exprs = args;
-            let returned = call(self, values);
+            let returned = call(self, &values);
             self.span = outer;
             for (index, value) in returned.changed_arguments {
-                if let Some(place) = places.get(index) {
+                if let Some(place) = receiver.iter().chain(places).nth(index) {
                     self.write_back(*place, value);
                 }
             }
@@ -146,14 +146,14 @@ impl<'p> Evaluator<'_, 'p> {
         &mut self,
         receiver: &Value,
         name: Name,
-        args: Vec<Value>,
+        args: &[Value],
         type_args: &[Type],
         is_awaited: bool,
     ) -> Returned {
         let call = Call {
             name: name.as_str(),
             callee: Callee::Method(receiver),
-            args: &args,
+            args,
             type_args,
             span: self.span,
             is_awaited,
@@ -174,30 +174,32 @@ impl<'p> Evaluator<'_, 'p> {
         if functions.is_empty() {
             functions = self.methods_by_name(receiver, name, args.len(), is_awaited);
         }
-        let all = std::iter::once(receiver).chain(&args).cloned().collect();
+        let all = std::iter::once(receiver).chain(args).cloned();
         self.call_resolved(&functions, all, &call)
     }
 
-    pub fn call_path(&mut self, path: &Path, args: Vec<Value>, is_awaited: bool) -> Returned {
+    pub fn call_path(&mut self, path: &Path, args: &[Value], is_awaited: bool) -> Returned {
         let concrete = self.with_concrete_self(path);
         let path = concrete.as_ref().unwrap_or(path);
         let name = path.name();
         let call = Call {
             name: name.as_str(),
             callee: Callee::Function(path),
-            args: &args,
+            args,
             type_args: &path.type_args,
             span: self.span,
             is_awaited,
         };
         let is_capitalised = name.starts_with(char::is_uppercase);
-        let payload = || match &args[..] {
+        let payload = || match args {
             [only] => only.clone(),
             _ => Value::tuple(args.iter().cloned()),
         };
         match (&path.target, Tag::named(name)) {
             (Target::Type(id), _) => {
-                return Value::tuple(args).typed(Some(&types::of_id(*id))).into();
+                return Value::tuple(args.iter().cloned())
+                    .typed(Some(&types::of_id(*id)))
+                    .into();
             }
             (Target::External, tag @ (Tag::Some | Tag::Ok | Tag::Err)) => {
                 return payload().wrapped(tag).into();
@@ -207,7 +209,7 @@ impl<'p> Evaluator<'_, 'p> {
             }
             _ => {}
         }
-        let functions = self.functions_at(path, &args);
+        let functions = self.functions_at(path, args);
         if functions.is_empty() {
             if let Some(returned) = self.call_library(&call) {
                 return returned;
@@ -218,7 +220,7 @@ impl<'p> Evaluator<'_, 'p> {
         }
         let self_type = self.self_of_default(path, &functions);
         self.callee_self.clone_from(&self_type);
-        let mut returned = self.call_resolved(&functions, args.clone(), &call);
+        let mut returned = self.call_resolved(&functions, args.iter().cloned(), &call);
         self.callee_self = None;
         if let Some((of_trait, concrete)) = self_type
             && let output = types::innermost(&self.shared.program.signature(functions[0]).output)
@@ -233,13 +235,14 @@ impl<'p> Evaluator<'_, 'p> {
     fn call_resolved(
         &mut self,
         functions: &[FunctionId],
-        arguments: Vec<Value>,
+        arguments: impl Iterator<Item = Value>,
         call: &Call,
     ) -> Returned {
         let Some(&first) = functions.first() else {
             return self.call_unresolved(call);
         };
         self.note_helpers(functions);
+        let arguments: std::rc::Rc<[Value]> = arguments.collect();
         let output = &self.shared.program.signature(first).output;
         let settings = &self.shared.project.settings;
         if !settings.serialising_functions.is_empty()
@@ -262,7 +265,7 @@ impl<'p> Evaluator<'_, 'p> {
             return returned;
         }
         let before = self.trace.events.len();
-        let mut returned = self.call_functions(functions, arguments, call.is_awaited);
+        let mut returned = self.call_functions(functions, &arguments, call.is_awaited);
         // Randomness is mostly drawn into a buffer, which is not followed.
         let is_unexplained = || {
             returned
@@ -287,9 +290,9 @@ impl<'p> Evaluator<'_, 'p> {
             .any(|id| flow[*id].sent().is_some());
         // SQL that went in and was neither sent nor handed back went to a driver of the project's own.
         if !has_sent
+            && call.args.iter().any(Value::is_sql)
             && returned.result.as_builder().is_none()
             && !returned.result.is_sql()
-            && call.args.iter().any(Value::is_sql)
         {
             let drivers = self.shared.drivers;
             if let Some(result) = drivers.unmodelled(self, call) {

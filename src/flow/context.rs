@@ -35,7 +35,7 @@ impl Context for Evaluator<'_, '_> {
     }
 
     fn apply(&mut self, function: &Value, args: Vec<Value>) -> Value {
-        self.call_value(function, args)
+        self.call_value(function, &args)
     }
 
     fn branch(
@@ -53,7 +53,7 @@ impl Context for Evaluator<'_, '_> {
         let facts = self.facts();
         self.assume(Some(&collection.is_empty().if_false.unwrap_or_default()));
         let value = self.in_loop(self.span, Some(collection.clone()), |this| {
-            this.call_value(function, args)
+            this.call_value(function, &args)
         });
         self.path
             .iter_mut()
@@ -69,7 +69,7 @@ impl Context for Evaluator<'_, '_> {
     fn call_method(&mut self, receiver: &Value, name: &str, args: Vec<Value>) -> Option<Value> {
         let functions = self.methods_of(receiver, Name::from(name), false);
         let arguments = std::iter::once(receiver.clone()).chain(args).collect();
-        (!functions.is_empty()).then(|| self.call_functions(&functions, arguments, true).result)
+        (!functions.is_empty()).then(|| self.call_functions(&functions, &arguments, true).result)
     }
 
     fn field(&self, value: &Value, name: Name) -> Value {

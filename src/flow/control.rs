@@ -81,10 +81,7 @@ impl Evaluator<'_, '_> {
             let values = outcomes
                 .iter()
                 .map(|(path, _)| self.local_in(Some(path), local));
-            (
-                local,
-                Value::join(own.iter().cloned().zip(values).collect()),
-            )
+            (local, Value::join(own.iter().cloned().zip(values)))
         };
         self.path = Some(PathState {
             changed: locals.into_iter().map(joined).collect(),
@@ -104,8 +101,7 @@ impl Evaluator<'_, '_> {
         });
         Value::join(
             own.into_iter()
-                .zip(outcomes.into_iter().map(|(_, value)| value))
-                .collect(),
+                .zip(outcomes.into_iter().map(|(_, value)| value)),
         )
     }
 
@@ -419,7 +415,7 @@ impl Evaluator<'_, '_> {
             return Value::unknown();
         };
         let own = |(path, value): &Outcome| (path.facts.without(&entry.facts), value.clone());
-        let result = Value::join(exits.iter().chain(&errors).map(own).collect());
+        let result = Value::join(exits.iter().chain(&errors).map(own));
         if self.targets.is_empty() {
             let facts = exits.iter().flat_map(|(path, _)| path.facts.iter());
             let roots = facts
@@ -480,16 +476,18 @@ impl Evaluator<'_, '_> {
             .if_false
             .or_else(|| (!is_option).then(Facts::default));
         if let (Some(facts), Some(path)) = (failed, &self.path) {
-            let path = PathState {
-                facts: path.facts.and(&facts),
-                held: path.held.clone(),
-                changed: Vec::new(),
-            };
-            self.exit(
-                path,
-                Value::case(failure, (!is_option).then(|| value.payload(Tag::Err))),
-                span,
-            );
+            if is_option || self.keeps_error_exit(path) {
+                let path = PathState {
+                    facts: path.facts.and(&facts),
+                    held: path.held.clone(),
+                    changed: Vec::new(),
+                };
+                self.exit(
+                    path,
+                    Value::case(failure, (!is_option).then(|| value.payload(Tag::Err))),
+                    span,
+                );
+            }
             self.clear_failures(&facts);
         }
         self.assume(condition.if_true.as_ref());

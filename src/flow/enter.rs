@@ -1,5 +1,7 @@
 //! Enters a callee: by its summary, or in place if its arguments decide what it does.
 
+use std::rc::Rc;
+
 use super::call::Returned;
 use super::evaluator::{Evaluator, Frame};
 use super::{CallSite, Spawned, Unit};
@@ -41,7 +43,7 @@ impl Evaluator<'_, '_> {
     pub fn call_functions(
         &mut self,
         functions: &[FunctionId],
-        arguments: Vec<Value>,
+        arguments: &Rc<[Value]>,
         is_awaited: bool,
     ) -> Returned {
         let is_future = !is_awaited
@@ -51,14 +53,14 @@ impl Evaluator<'_, '_> {
         let was_deferred = self.is_deferred;
         self.is_deferred |= is_future;
         let returned = if let [only] = functions {
-            self.call_unit(Unit::Function(*only), &arguments)
+            self.call_unit(Unit::Function(*only), arguments)
         } else {
             let (start, mut fork) = (self.path.take(), None);
             let mut outcomes = Vec::new();
             for id in functions {
                 let mut is_known = true;
                 let outcome = self.side(&start, &mut fork, Some(&Facts::default()), |this| {
-                    let returned = this.call_unit(Unit::Function(*id), &arguments);
+                    let returned = this.call_unit(Unit::Function(*id), arguments);
                     is_known = returned.is_some();
                     returned.map_or_else(Value::unknown, |returned| returned.result)
                 });
@@ -74,14 +76,14 @@ impl Evaluator<'_, '_> {
             let output = functions
                 .first()
                 .map(|id| &self.shared.program.signature(*id).output);
-            Value::derived(&arguments, crate::model::Change::Vague)
+            Value::derived(&**arguments, crate::model::Change::Vague)
                 .typed(output)
                 .into()
         })
     }
 
     /// `None` for a recursive call, or a body that could not be read.
-    pub fn call_unit(&mut self, unit: Unit, arguments: &[Value]) -> Option<Returned> {
+    pub fn call_unit(&mut self, unit: Unit, arguments: &Rc<[Value]>) -> Option<Returned> {
         let self_type = self.callee_self.take();
         let summary = self.shared.summary(unit)?;
         self.note_call(unit, arguments);
@@ -105,7 +107,7 @@ impl Evaluator<'_, '_> {
         Some(self.instantiate(&summary, arguments))
     }
 
-    pub(super) fn note_call(&mut self, callee: Unit, arguments: &[Value]) {
+    pub(super) fn note_call(&mut self, callee: Unit, arguments: &Rc<[Value]>) {
         let matters = match callee {
             Unit::Function(id) => {
                 self.shared.reaches_database(id) || self.shared.flow.traces.contains_key(&callee)
@@ -118,7 +120,7 @@ impl Evaluator<'_, '_> {
         let site = CallSite {
             caller: self.trace.unit,
             span: self.span,
-            arguments: arguments.to_vec(),
+            arguments: arguments.clone(),
             held: self.held(),
             is_in_loop: !self.loops.is_empty(),
             is_in_open_loop: self.loops.iter().any(|each| each.over.is_none()),
@@ -165,7 +167,7 @@ impl Evaluator<'_, '_> {
         }
         self.frames.push(frame);
         let (result, changed_arguments) = self.in_frame(self.frames.len() as u32 - 1, |this| {
-            this.run_frame(arguments.to_vec())
+            this.run_frame(arguments.iter().cloned())
         });
         Some(Returned {
             result,
@@ -183,7 +185,7 @@ impl Evaluator<'_, '_> {
         result
     }
 
-    pub fn call_value(&mut self, function: &Value, args: Vec<Value>) -> Value {
+    pub fn call_value(&mut self, function: &Value, args: &[Value]) -> Value {
         match function.peeled().shape() {
             Shape::Closure { frame, expr } if self.depth < 4 * MAX_INLINE_DEPTH => {
                 self.in_frame(*frame, |this| {
@@ -226,5 +228,6 @@ fn needs_inlining(argument: &Value) -> bool {
         Shape::Text(text) if text.looks_like_sql() => Some(()),
         _ => None,
     };
-    argument.find(&mut is_code).is_some()
+    let contents = argument.contents();
+    (contents.code || contents.closures) && argument.find(&mut is_code).is_some()
 }

@@ -18,6 +18,8 @@ use crate::sql::Placeholder;
 
 /// The most expressions evaluated for one function, inlined callees included.
 pub(super) const MAX_STEPS: u32 = 2_000_000;
+/// Errors are many and rarely told apart, so only a function's first few are kept.
+const MAX_ERROR_EXITS: usize = 4;
 
 pub(super) struct Evaluator<'a, 'p> {
     pub shared: &'a mut Analyser<'p>,
@@ -139,9 +141,7 @@ impl<'a, 'p> Evaluator<'a, 'p> {
     pub fn summarise(shared: &'a mut Analyser<'p>, unit: Unit) -> Option<Summary> {
         let body = shared.body(unit)?;
         let mut evaluator = Self::new(shared, unit, body);
-        let arguments: Vec<Value> = (0..body.params.len() as u32)
-            .map(|i| Root::Parameter(i).into())
-            .collect();
+        let arguments = (0..body.params.len() as u32).map(|i| Root::Parameter(i).into());
         if let Unit::Routine(index) = unit {
             evaluator.frames[0].connection = Some(evaluator.routine_connection(index));
         }
@@ -171,7 +171,10 @@ impl<'a, 'p> Evaluator<'a, 'p> {
     }
 
     /// Evaluates the current frame's body. Also returns the arguments that it changed.
-    pub fn run_frame(&mut self, arguments: Vec<Value>) -> (Value, Vec<(usize, Value)>) {
+    pub fn run_frame(
+        &mut self,
+        arguments: impl Iterator<Item = Value>,
+    ) -> (Value, Vec<(usize, Value)>) {
         let Frame { body, unit, .. } = *self.current();
         let signature = match unit {
             Unit::Function(id) => Some(self.shared.program.signature(id)),
@@ -340,6 +343,16 @@ impl<'a, 'p> Evaluator<'a, 'p> {
         id
     }
 
+    /// Whether leaving with an error on `path` would be recorded.
+    pub fn keeps_error_exit(&self, path: &PathState) -> bool {
+        let function = self
+            .targets
+            .iter()
+            .rfind(|target| matches!(target.kind, TargetKind::Function { .. }));
+        function.is_some_and(|target| target.others.len() < MAX_ERROR_EXITS)
+            || self.holds_session_lock(&path.held)
+    }
+
     /// Leaves the innermost function or closure on `path`.
     pub fn exit(&mut self, path: PathState, value: Value, span: Span) {
         let is_function = |target: &Target| matches!(target.kind, TargetKind::Function { .. });
@@ -359,7 +372,7 @@ impl<'a, 'p> Evaluator<'a, 'p> {
         if !is_error {
             self.keep_resources_in(&value);
             self.targets[index].exits.push((path, value));
-        } else if self.targets[index].others.len() < 4 {
+        } else if self.targets[index].others.len() < MAX_ERROR_EXITS {
             self.targets[index].others.push((path, value));
         }
     }

@@ -98,7 +98,7 @@ fn owns(value: &Value, event: EventId) -> bool {
         Shape::Handle(handle) => (handle.opened == event).then_some(()),
         _ => None,
     };
-    value.is_symbolic() && value.find(&mut is_it).is_some()
+    value.contents().resources && value.find(&mut is_it).is_some()
 }
 
 /// The transaction that an event begins or runs in.

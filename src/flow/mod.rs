@@ -98,7 +98,7 @@ struct Arm {
 pub struct CallSite {
     pub caller: Unit,
     pub span: Span,
-    pub arguments: Vec<Value>,
+    pub arguments: std::rc::Rc<[Value]>,
     pub held: Holds,
     pub is_in_loop: bool,
     /// Inside `loop` or `while`.

@@ -14,12 +14,13 @@ const MAX_IMPLEMENTATIONS: usize = 4;
 /// What a value's declared type says about the database handle in it.
 pub fn declared_handle(program: &Program, drivers: &Drivers, value: &Value) -> Option<HandleKind> {
     let is_compound = matches!(value.shape(), Shape::Record { .. } | Shape::Guard(..));
-    handle_in(
-        program,
-        drivers,
-        value.ty.as_ref().filter(|_| !is_compound)?,
-        2,
-    )
+    let ty = value.ty.filter(|_| !is_compound)?;
+    *drivers
+        .declared_handles
+        .lock()
+        .unwrap_or_else(std::sync::PoisonError::into_inner)
+        .entry(ty)
+        .or_insert_with(|| handle_in(program, drivers, &ty, 2))
 }
 
 fn handle_in(program: &Program, drivers: &Drivers, ty: &Type, depth: u32) -> Option<HandleKind> {
@@ -347,7 +348,7 @@ impl<'p> Evaluator<'_, 'p> {
                     == from
             {
                 return self
-                    .call_functions(&[id], vec![value.clone()], false)
+                    .call_functions(&[id], &[value.clone()].into(), false)
                     .result;
             }
         }

@@ -21,7 +21,7 @@ const MAX_GUARD: usize = 8;
 /// An event, with only the values and conditions that a caller can use.
 struct Carried {
     id: EventId,
-    operands: Vec<(crate::sql::Placeholder, Value)>,
+    operands: crate::model::Operands,
     guard: Facts,
 }
 
@@ -78,7 +78,10 @@ impl Evaluator<'_, '_> {
             .flat_map(|id| flow[*id].holding())
             .filter(is_protection);
         let supports: Vec<EventId> = protections
-            .chain(kept.iter().flat_map(|id| own_checks(flow, &flow[*id])))
+            .chain(
+                kept.iter()
+                    .flat_map(|id| own_checks(flow, &self.trace, &kept, &flow[*id])),
+            )
             .collect();
         for id in supports {
             if kept.len() < MAX_EVENTS + 16 && !kept.contains(&id) && self.trace.contains(id) {
@@ -86,18 +89,14 @@ impl Evaluator<'_, '_> {
             }
         }
         kept.sort_unstable();
-        let builds = result
-            .find(&mut |value| matches!(value.shape(), Shape::Builder(_)).then_some(()))
-            .is_some()
-            || result.is_sql();
+        let is_builder =
+            &mut |value: &Value| matches!(value.shape(), Shape::Builder(_)).then_some(());
+        let builds =
+            result.contents().code && (result.find(is_builder).is_some() || result.is_sql());
         let mut forget = Substitution::forgetting_all_but(&kept);
-        let mut carried = |id: &EventId| {
+        let carried = |id: &EventId| {
             let event = &flow[*id];
-            let operands = event
-                .operands
-                .iter()
-                .map(|(key, value)| (*key, forget.value(value)))
-                .collect();
+            let operands = event.operands.restated(&forget);
             // Only a write can be paired by its conditions. Anything else needs those that can rule it out.
             let is_write = event.sent().is_some_and(|sent| sent.writes);
             let guard = event.guard.retained(|fact| {
@@ -118,7 +117,7 @@ impl Evaluator<'_, '_> {
             }
         };
         let summary = Summary {
-            events: kept.iter().map(&mut carried).collect(),
+            events: kept.iter().map(carried).collect(),
             result: forget.value(&result).blurred_past(
                 if kept.is_empty() && result.is_symbolic() && !builds {
                     MAX_HELPER_WEIGHT
@@ -155,25 +154,32 @@ impl Evaluator<'_, '_> {
         summary
     }
 
-    pub fn instantiate(&mut self, summary: &Summary, arguments: &[Value]) -> Returned {
-        let mut substitution = Substitution::new(arguments);
+    pub fn instantiate(&mut self, summary: &Summary, arguments: &Rc<[Value]>) -> Returned {
+        let mut substitution = Substitution::new(arguments.clone());
         let first = self.trace.events.len();
         if !summary.events.is_empty() {
             let (trail, step) = self.position(None);
-            let mut loops = Vec::new();
+            let mut possible = Vec::with_capacity(summary.events.len());
             for carried in &summary.events {
                 if let Some(guard) = substitution.facts(&carried.guard) {
-                    let event = self.restate(
-                        carried,
-                        &guard,
-                        (&trail, step),
-                        &mut substitution,
-                        &mut loops,
+                    substitution.rename(
+                        carried.id,
+                        EventId(self.next_event().0 + possible.len() as u32),
                     );
-                    substitution.rename(carried.id, event.id);
-                    self.note_forwarded_sql(carried.id, &event);
-                    self.push_event(event);
+                    possible.push((carried, guard));
                 }
+            }
+            let mut loops = Vec::new();
+            for (carried, guard) in possible {
+                let event = self.restate(
+                    carried,
+                    &guard,
+                    (&trail, step),
+                    &mut substitution,
+                    &mut loops,
+                );
+                self.note_forwarded_sql(carried.id, &event);
+                self.push_event(event);
             }
             let held = self.restate_holds(&summary.held, &substitution);
             self.path
@@ -186,8 +192,10 @@ impl Evaluator<'_, '_> {
         let result = substitution
             .value(&summary.result)
             .typed(summary.result.ty.as_ref());
-        let imported = self.trace.events[first..].to_vec();
-        self.acquire_from(&result, imported.into_iter());
+        if result.contents().resources {
+            let imported = self.trace.events[first..].to_vec();
+            self.acquire_from(&result, imported.into_iter());
+        }
         let changed = summary
             .changed_arguments
             .iter()
@@ -234,11 +242,7 @@ impl Evaluator<'_, '_> {
             action: old.action.clone(),
             session,
             fetch: old.fetch,
-            operands: carried
-                .operands
-                .iter()
-                .map(|(key, value)| (*key, substitution.value(value)))
-                .collect(),
+            operands: carried.operands.restated(substitution),
             trail: trail.iter().chain(&*old.trail).copied().collect(),
             step,
             arm: self.arm,
@@ -265,6 +269,9 @@ impl Evaluator<'_, '_> {
 
 /// The events that a value comes from, or that decide which case it is.
 fn collect_events(value: &Value, events: &mut Vec<EventId>) {
+    if !value.contents().events {
+        return;
+    }
     value.find(&mut |inner| {
         match inner.shape() {
             Shape::Handle(handle) => events.push(handle.opened),
@@ -297,20 +304,33 @@ fn collect_events(value: &Value, events: &mut Vec<EventId>) {
 
 /// The reads of its own table that a write depends on. They tell a caller which row it changes,
 /// and that the caller's own check is made again.
-fn own_checks<'f>(flow: &'f super::Flow, write: &'f Event) -> impl Iterator<Item = EventId> + 'f {
+fn own_checks<'f>(
+    flow: &'f super::Flow,
+    trace: &super::Trace,
+    kept: &[EventId],
+    write: &'f Event,
+) -> impl Iterator<Item = EventId> + use<'f> {
     let table = write.query().and_then(|query| query.write()?.table);
-    let in_values = write
-        .operands
-        .iter()
-        .flat_map(|(_, value)| value.dependencies().events());
-    let all = table.map(|_| in_values.chain(write.guard.iter().flat_map(|fact| fact.events())));
     let reads_table = move |id: &EventId| {
         flow[*id]
             .sent()
             .zip(table)
             .is_some_and(|(sent, table)| sent.tables.contains(&table))
     };
-    all.into_iter().flatten().filter(reads_table)
+    // Where they are all kept already, the operands need not be restated.
+    let mut earlier = trace
+        .events
+        .iter()
+        .take_while(|id| **id < write.id)
+        .filter(|id| reads_table(id));
+    let sources = (table.is_some() && earlier.any(|id| !kept.contains(id))).then(|| {
+        let in_values = write
+            .operands
+            .iter()
+            .flat_map(|(_, value)| value.dependencies().events());
+        in_values.chain(write.guard.iter().flat_map(|fact| fact.events()))
+    });
+    sources.into_iter().flatten().filter(reads_table)
 }
 
 /// Lower is kept first; `None` is of no use to a caller.

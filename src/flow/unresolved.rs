@@ -50,7 +50,7 @@ impl Evaluator<'_, '_> {
             // A closure that is handed over and not awaited may be called at any time, as a handler is.
             let was_in_callback = self.is_in_callback;
             self.is_in_callback |= !call.is_awaited;
-            *input = self.call_value(input, receiver.map(Value::element).into_iter().collect());
+            *input = self.call_value(input, receiver.map(Value::element).as_slice());
             self.is_in_callback = was_in_callback;
             // Whatever runs an async closure and awaits it (a retry, a timeout) gives its result.
             if call.is_awaited && matches!(input.shape(), Shape::Cases(_)) {
@@ -197,7 +197,7 @@ impl Evaluator<'_, '_> {
         };
         arguments.push(handle.clone());
         let result = self
-            .call_unit(Unit::Routine(index), &arguments)
+            .call_unit(Unit::Routine(index), &arguments.into())
             .map(|returned| returned.result);
         if is_wrapped {
             self.context()

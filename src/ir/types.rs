@@ -1,6 +1,9 @@
 //! Declared types and resolved paths.
 
-use std::sync::Arc;
+use std::hash::{Hash, Hasher};
+use std::sync::{LazyLock, Mutex, PoisonError};
+
+use rustc_hash::FxHashSet;
 
 use crate::source::Name;
 
@@ -15,10 +18,12 @@ pub struct TypeId(pub u32);
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct ConstId(pub u32);
 
-pub type Type = Arc<TypeKind>;
+/// An interned type: copied and compared in constant time.
+#[derive(Clone, Copy, Debug, Eq)]
+pub struct Type(&'static TypeKind);
 
 /// A type with aliases expanded, `Self` replaced, and references and lifetimes left out.
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Debug, PartialEq, Eq, Hash)]
 pub enum TypeKind {
     Unknown,
     Project {
@@ -64,6 +69,44 @@ pub enum Target {
     /// An item that a library's macro generates, described by whoever knows that library.
     Generated(Name),
     External,
+}
+
+impl Type {
+    pub fn new(kind: TypeKind) -> Self {
+        static ALL: LazyLock<Mutex<FxHashSet<&'static TypeKind>>> = LazyLock::new(Mutex::default);
+        let mut all = ALL.lock().unwrap_or_else(PoisonError::into_inner);
+        Self(all.get(&kind).copied().unwrap_or_else(|| {
+            let kind = &*Box::leak(Box::new(kind));
+            all.insert(kind);
+            kind
+        }))
+    }
+}
+
+impl From<TypeKind> for Type {
+    fn from(kind: TypeKind) -> Self {
+        Self::new(kind)
+    }
+}
+
+impl std::ops::Deref for Type {
+    type Target = TypeKind;
+
+    fn deref(&self) -> &TypeKind {
+        self.0
+    }
+}
+
+impl PartialEq for Type {
+    fn eq(&self, other: &Self) -> bool {
+        std::ptr::eq(self.0, other.0)
+    }
+}
+
+impl Hash for Type {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        std::ptr::hash(self.0, state);
+    }
 }
 
 impl Path {

@@ -18,7 +18,7 @@ mod world;
 pub use access::{Access, Equality};
 pub use inline::Inline;
 pub use keys::{Coverage, colliding_keys, coverage, is_function_of};
-pub use pair::{Pair, pairs};
+pub use pair::{Pair, may_pair, pairs};
 pub use protection::{Exposure, Flaw, Subject, Verdict, judge};
 pub use reach::Reach;
 pub use reading::Reading;

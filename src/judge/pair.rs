@@ -414,3 +414,29 @@ impl<'a> World<'a> {
                 .any(|later| later.guard.iter().any(mentions))
     }
 }
+
+/// Whether a write can be in a pair that its callee has not judged, by its table alone. Asking its values costs far more.
+pub fn may_pair(world: &World, trace: &Trace, write: &Event) -> bool {
+    let Some(query) = write.query().and_then(|query| query.write()) else {
+        return false;
+    };
+    let is_read = |id: &EventId| {
+        let event = &world.flow[*id];
+        event.step != write.step
+            && event
+                .sent()
+                .zip(query.table)
+                .is_some_and(|(sent, table)| sent.tables.contains(&table))
+    };
+    let is_decided = || {
+        write
+            .guard
+            .iter()
+            .flat_map(Fact::events)
+            .any(|id| world.flow[id].step != write.step)
+    };
+    let earlier = &trace.events[..trace.events.partition_point(|id| *id < write.id)];
+    write.trail.len() == 1
+        || (query.verb == Verb::Delete && is_decided())
+        || earlier.iter().rev().any(is_read)
+}

@@ -188,7 +188,7 @@ impl Situation {
 
     /// The same situation as a caller sees it. `None` if its arguments rule the write out.
     fn lifted(&self, world: &World, call: &CallSite) -> Option<Self> {
-        let mut substitution = Substitution::new(&call.arguments);
+        let mut substitution = Substitution::new(call.arguments.clone());
         let guard = substitution.facts(&self.write.guard)?;
         let outer: Vec<&Event> = call
             .held

@@ -72,7 +72,7 @@ pub struct Event {
     pub action: Action,
     pub session: Option<Session>,
     pub fetch: Fetch,
-    pub operands: Rc<[(Placeholder, Value)]>,
+    pub operands: super::Operands,
     /// Its place in this function, then in each callee down to the statement.
     pub trail: Rc<[Span]>,
     /// Events that came from one call share a step; they were paired in the callee.
@@ -155,15 +155,15 @@ impl Event {
 
     /// What the values bound inside a SQL expression depend on.
     pub fn dependencies_of(&self, expr: &Expr) -> Dependencies {
-        let mut all = Dependencies::default();
-        for part in expr.walk() {
-            if let Expr::Placeholder(placeholder) = part
-                && let Some(value) = self.bound(*placeholder)
-            {
-                all.extend(value.dependencies(), Change::Carried);
+        Dependencies::gather(|all| {
+            for part in expr.walk() {
+                if let Expr::Placeholder(placeholder) = part
+                    && let Some(value) = self.bound(*placeholder)
+                {
+                    all.extend(value.dependencies(), Change::Carried);
+                }
             }
-        }
-        all
+        })
     }
 
     /// The ids of what is held, without failures.

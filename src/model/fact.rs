@@ -1,9 +1,11 @@
 //! What is known to hold on a path, and the two sides of a test.
 
+use std::cell::RefCell;
 use std::hash::{BuildHasher, Hash, Hasher};
 use std::rc::Rc;
 
-use rustc_hash::FxBuildHasher;
+use rustc_hash::{FxBuildHasher, FxHashMap};
+use smallvec::SmallVec;
 
 use super::{Case, EventId, Root, Shape, Tag, Value};
 
@@ -28,9 +30,17 @@ struct Claim {
     is_observed: bool,
 }
 
-#[derive(Clone, Debug)]
+/// A claim's hash, and the types of its operands, which that leaves out.
+type ClaimKey = (u64, [Option<crate::ir::Type>; 2]);
+
+thread_local! {
+    /// Each claim once, with its two sides, so that facts are copied freely.
+    static CLAIMS: RefCell<FxHashMap<ClaimKey, Condition>> = RefCell::default();
+}
+
+#[derive(Clone, Copy, Debug)]
 pub struct Fact {
-    claim: Rc<Claim>,
+    claim: &'static Claim,
     pub holds: bool,
     /// False if it held on only some of the paths that lead here, and so may have decided.
     pub is_certain: bool,
@@ -99,7 +109,7 @@ impl Fact {
         self.claim.is_observed
     }
 
-    fn weakened(&self) -> Self {
+    pub(super) fn weakened(&self) -> Self {
         Self {
             is_certain: false,
             ..self.clone()
@@ -107,13 +117,28 @@ impl Fact {
     }
 
     pub(super) fn address(&self) -> usize {
-        Rc::as_ptr(&self.claim) as usize
+        std::ptr::from_ref(self.claim) as usize
     }
 }
 
 impl FromIterator<Fact> for Facts {
     fn from_iter<I: IntoIterator<Item = Fact>>(facts: I) -> Self {
-        let mut all: Vec<Fact> = facts.into_iter().collect();
+        let mut all = Conjunction::default();
+        for fact in facts {
+            all.0.push(fact);
+        }
+        all.trim();
+        all.finish()
+    }
+}
+
+/// Facts that are being put together, on the stack.
+#[derive(Default)]
+pub(super) struct Conjunction(SmallVec<[Fact; 2 * MAX_FACTS]>);
+
+impl Conjunction {
+    fn trim(&mut self) {
+        let all = &mut self.0;
         while all.len() > MAX_FACTS {
             let least_useful = (0..all.len() - 4).min_by_key(|&i| {
                 (
@@ -123,7 +148,29 @@ impl FromIterator<Fact> for Facts {
             });
             all.remove(least_useful.unwrap_or(0));
         }
-        Self((!all.is_empty()).then(|| all.into()))
+    }
+
+    /// A later fact replaces an earlier one about the same claim, unless it is uncertain.
+    pub fn and(&mut self, later: &[Fact]) {
+        let mut earlier = self.0.len();
+        for fact in later {
+            let is_alike = |old: &Fact| old.claim.hash == fact.claim.hash;
+            let mut known = self.0[..earlier].iter().filter(|old| is_alike(old));
+            if fact.is_certain {
+                while let Some(index) = self.0[..earlier].iter().position(is_alike) {
+                    self.0.remove(index);
+                    earlier -= 1;
+                }
+            } else if known.any(|old| old.is_certain || old.holds == fact.holds) {
+                continue;
+            }
+            self.0.push(*fact);
+        }
+        self.trim();
+    }
+
+    pub fn finish(&self) -> Facts {
+        Facts((!self.0.is_empty()).then(|| self.0[..].into()))
     }
 }
 
@@ -151,16 +198,10 @@ impl Facts {
         if self.is_empty() {
             return later.clone();
         }
-        let is_settled_by = |fact: &Fact, others: &Self| {
-            others
-                .iter()
-                .any(|other| other.claim.hash == fact.claim.hash && other.is_certain)
-        };
-        let kept = self.iter().filter(|fact| !is_settled_by(fact, later));
-        let added = later
-            .iter()
-            .filter(|fact| fact.is_certain || !(self.contains(fact) || is_settled_by(fact, self)));
-        kept.chain(added).cloned().collect()
+        let mut all = Conjunction::default();
+        all.0.extend_from_slice(self.iter().as_slice());
+        all.and(later.iter().as_slice());
+        all.finish()
     }
 
     pub fn retained(&self, keep: impl Fn(&Fact) -> bool) -> Self {
@@ -171,11 +212,17 @@ impl Facts {
     }
 
     pub fn weakened(&self) -> Self {
+        if self.iter().all(|fact| !fact.is_certain) {
+            return self.clone();
+        }
         self.iter().map(Fact::weakened).collect()
     }
 
     /// Those that tell this path from others that share `common`.
     pub fn without(&self, common: &Self) -> Self {
+        if common.is_empty() {
+            return self.clone();
+        }
         if self.is_shared_with(common) {
             return Self::default();
         }
@@ -205,6 +252,9 @@ impl Facts {
     /// Where two paths meet. Opposite facts cancel, and one that held on only one path stays as
     /// uncertain: some other outcome of its test did not get here.
     pub fn or(&self, other: &Self) -> Self {
+        if self.is_shared_with(other) {
+            return self.clone();
+        }
         let common = self.common(other);
         let mine = self.retained(|fact| !common.contains(fact));
         let theirs = other.retained(|fact| !common.contains(fact));
@@ -304,23 +354,27 @@ impl Condition {
             return Self::unknown();
         }
         let hash = FxBuildHasher.hash_one((&subject, &test));
-        let claim = Rc::new(Claim {
-            subject,
-            test,
-            hash,
-            is_observed,
-        });
-        let side = |holds| {
-            Some(Facts(Some(Rc::new([Fact {
-                claim: claim.clone(),
-                holds,
-                is_certain: true,
-            }]))))
+        let key = (hash, [subject.ty, other.and_then(|other| other.ty)]);
+        let sides = || {
+            let claim = &*Box::leak(Box::new(Claim {
+                subject,
+                test,
+                hash,
+                is_observed,
+            }));
+            let side = |holds| {
+                Some(Facts(Some(Rc::new([Fact {
+                    claim,
+                    holds,
+                    is_certain: true,
+                }]))))
+            };
+            Self {
+                if_true: side(true),
+                if_false: side(false),
+            }
         };
-        Self {
-            if_true: side(true),
-            if_false: side(false),
-        }
+        CLAIMS.with_borrow_mut(|claims| claims.entry(key).or_insert_with(sides).clone())
     }
 
     /// Whether a statement found or changed a row.

@@ -8,21 +8,26 @@ const MAX_CASES: usize = 10;
 
 /// A value, and what tells its path from the others.
 type Alternative = (Facts, Value);
+type Few<T> = smallvec::SmallVec<[T; 4]>;
 /// The same for the payload of one case.
 type Member = (Facts, Option<Value>);
 
 impl Value {
-    pub fn join(mut alternatives: Vec<Alternative>) -> Value {
+    pub fn join(alternatives: impl IntoIterator<Item = Alternative>) -> Value {
+        Self::join_all(&alternatives.into_iter().collect::<Few<_>>())
+    }
+
+    fn join_all(alternatives: &[Alternative]) -> Value {
         let Some((_, first)) = alternatives.first() else {
             return Value::unknown();
         };
         let ty = alternatives.iter().find_map(|(_, value)| value.ty.clone());
         if alternatives.iter().all(|(_, value)| value == first) {
-            return alternatives.swap_remove(0).1.or_typed(ty.as_ref());
+            return first.clone().or_typed(ty.as_ref());
         }
         let has =
             |test: fn(&Shape) -> bool| alternatives.iter().any(|(_, value)| test(value.shape()));
-        let joined = if let Some(text) = longest_text(&alternatives) {
+        let joined = if let Some(text) = longest_text(alternatives) {
             text
         } else if has(|shape| matches!(shape, Shape::Cases(_) | Shape::Text(_))) {
             join_cases(alternatives)
@@ -35,7 +40,7 @@ impl Value {
 
 /// Text that was appended to on some paths is taken whole.
 fn longest_text(alternatives: &[Alternative]) -> Option<Value> {
-    let texts: Vec<(&Text, &Value)> = alternatives
+    let texts: Few<(&Text, &Value)> = alternatives
         .iter()
         .map(|(_, value)| match value.shape() {
             Shape::Text(text) => Some((text, value)),
@@ -48,8 +53,8 @@ fn longest_text(alternatives: &[Alternative]) -> Option<Value> {
         .then(|| (*value).clone())
 }
 
-fn join_cases(alternatives: Vec<Alternative>) -> Value {
-    let mut groups: Vec<(Tag, Vec<Member>)> = Vec::new();
+fn join_cases(alternatives: &[Alternative]) -> Value {
+    let mut groups: Few<(Tag, Few<Member>)> = Few::new();
     let mut add = |mut tag: Tag, when: Facts, payload: Option<Value>| {
         let is_constant = matches!(tag, Tag::Int(_) | Tag::Text(_) | Tag::Variant(_));
         if is_constant && groups.len() >= MAX_CASES && groups.iter().all(|(known, _)| *known != tag)
@@ -58,7 +63,7 @@ fn join_cases(alternatives: Vec<Alternative>) -> Value {
         }
         match groups.iter_mut().find(|(known, _)| *known == tag) {
             Some((_, members)) => members.push((when, payload)),
-            None => groups.push((tag, vec![(when, payload)])),
+            None => groups.push((tag, Few::from_iter([(when, payload)]))),
         }
     };
     for (facts, value) in alternatives {
@@ -70,14 +75,14 @@ fn join_cases(alternatives: Vec<Alternative>) -> Value {
             }
             _ => add(
                 value.as_constant().unwrap_or(Tag::Other),
-                facts,
+                facts.clone(),
                 Some(value.clone()),
             ),
         }
     }
     let mut cases: Vec<Case> = groups
-        .into_iter()
-        .map(|(tag, members)| merge_case(tag, members))
+        .iter()
+        .map(|(tag, members)| merge_case(*tag, members))
         .collect();
     match &mut cases[..] {
         [
@@ -91,10 +96,13 @@ fn join_cases(alternatives: Vec<Alternative>) -> Value {
     }
 }
 
-fn merge_case(tag: Tag, mut members: Vec<Member>) -> Case {
-    if members.len() == 1 {
-        let (when, payload) = members.swap_remove(0);
-        return Case { tag, when, payload };
+fn merge_case(tag: Tag, members: &[Member]) -> Case {
+    if let [(when, payload)] = members {
+        return Case {
+            tag,
+            when: when.clone(),
+            payload: payload.clone(),
+        };
     }
     let paths = || members.iter().map(|(when, _)| when.clone());
     if tag == Tag::Err {
@@ -115,19 +123,19 @@ fn merge_case(tag: Tag, mut members: Vec<Member>) -> Case {
     }
     let common = paths().reduce(|a, b| a.common(&b)).unwrap_or_default();
     let when = paths().reduce(|a, b| a.or(&b)).unwrap_or_default();
-    let payloads: Vec<Alternative> = members
-        .into_iter()
-        .filter_map(|(when, payload)| Some((when.without(&common), payload?)))
+    let payloads: Few<Alternative> = members
+        .iter()
+        .filter_map(|(when, payload)| Some((when.without(&common), payload.clone()?)))
         .collect();
     let payload = match tag {
         _ if payloads.is_empty() => None,
-        Tag::Other => Some(join_plain(payloads)),
-        _ => Some(Value::join(payloads)),
+        Tag::Other => Some(join_plain(&payloads)),
+        _ => Some(Value::join_all(&payloads)),
     };
     Case { tag, when, payload }
 }
 
-fn join_plain(alternatives: Vec<Alternative>) -> Value {
+fn join_plain(alternatives: &[Alternative]) -> Value {
     let first_with = |test: fn(&Shape) -> bool| {
         alternatives
             .iter()
@@ -151,26 +159,23 @@ fn join_plain(alternatives: Vec<Alternative>) -> Value {
         return value.clone();
     }
     if first_with(|shape| matches!(shape, Shape::Builder(_))).is_some() {
-        return join_builders(&alternatives);
+        return join_builders(alternatives);
     }
     if first_with(|shape| matches!(shape, Shape::Record { .. })).is_some() {
-        return join_records(&alternatives);
+        return join_records(alternatives);
     }
     if first_with(|shape| matches!(shape, Shape::List(_))).is_some() {
-        return join_lists(&alternatives);
+        return join_lists(alternatives);
     }
-    let mut all = Dependencies::default();
-    for (_, value) in &alternatives {
-        all.extend(value.dependencies(), Change::Carried);
-    }
-    for operand in alternatives
-        .iter()
-        .flat_map(|(facts, _)| facts.iter())
-        .flat_map(|fact| fact.operands())
-    {
-        all.extend(operand.dependencies(), Change::Chosen);
-    }
-    Value::mixed(all)
+    Value::mixed(Dependencies::gather(|all| {
+        for (_, value) in alternatives {
+            all.extend(value.dependencies(), Change::Carried);
+        }
+        let facts = alternatives.iter().flat_map(|(facts, _)| facts.iter());
+        for operand in facts.flat_map(|fact| fact.operands()) {
+            all.extend(operand.dependencies(), Change::Chosen);
+        }
+    }))
 }
 
 fn join_records(alternatives: &[Alternative]) -> Value {
@@ -193,8 +198,7 @@ fn join_records(alternatives: &[Alternative]) -> Value {
         Value::join(
             alternatives
                 .iter()
-                .map(|(facts, value)| (facts.clone(), value.field(name)))
-                .collect(),
+                .map(|(facts, value)| (facts.clone(), value.field(name))),
         )
     };
     let fields = names.into_iter().map(|name| (name, field(name))).collect();

@@ -1,10 +1,12 @@
 //! The words that flow, drivers and rules share: values, facts, sessions, events and the
 //! [`Driver`] trait. Knows nothing of any library, of the flow's walk, or of rules.
 
+mod dependencies;
 mod driver;
 mod event;
 mod fact;
 mod join;
+mod operands;
 mod origin;
 mod parts;
 mod sent;
@@ -15,12 +17,14 @@ mod text;
 pub mod types;
 mod value;
 
+pub use dependencies::Dependencies;
 pub use driver::*;
 pub use event::*;
 pub use fact::*;
+pub use operands::Operands;
 pub use origin::*;
 pub use sent::Sent;
 pub use session::*;
-pub use substitute::Substitution;
+pub use substitute::{Substitution, Terms};
 pub use text::*;
 pub use value::*;

@@ -9,9 +9,6 @@ use super::EventId;
 use crate::ir::ConstId;
 use crate::source::{Name, Span};
 
-/// The most dependencies that one value keeps.
-const MAX_DEPENDENCIES: usize = 16;
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Root {
     Parameter(u32),
@@ -84,16 +81,13 @@ pub enum Change {
     Decreased,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Dependency {
     pub origin: Origin,
     pub change: Change,
     /// It was the greatest or last of a collection.
     pub is_greatest: bool,
 }
-
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Dependencies(Vec<Dependency>);
 
 impl Root {
     pub fn event(self) -> Option<EventId> {
@@ -126,6 +120,30 @@ impl From<Root> for Origin {
 }
 
 impl Origin {
+    /// A number that is the same only for equal origins.
+    pub(super) fn key(self) -> u64 {
+        let (kind, index) = match self.root {
+            Root::Parameter(index) => (0, index),
+            Root::Static(id) => (1, id.0),
+            Root::Row(id) => (2, id.0),
+            Root::Count(id) => (3, id.0),
+            Root::Error(id) => (4, id.0),
+            Root::Observed(id) => (5, id.0),
+            Root::Fresh(place) => (6, place.0),
+            Root::Clock => (7, 0),
+            Root::Opaque(place) => (8, place.0),
+        };
+        u64::from(self.path) << 36 | kind << 32 | u64::from(index)
+    }
+
+    pub(super) fn has_fields(self) -> bool {
+        self.path != 0
+    }
+
+    pub fn last_field(&self) -> Option<Name> {
+        self.has_fields().then(|| self.fields().last()).flatten()
+    }
+
     pub fn fields(&self) -> impl Iterator<Item = Name> + use<> {
         FIELD_PATHS
             .with_borrow(|all| all.paths[self.path as usize])
@@ -134,7 +152,7 @@ impl Origin {
     }
 
     pub fn first_field(&self) -> Option<Name> {
-        (self.path != 0).then(|| self.fields().next()).flatten()
+        self.has_fields().then(|| self.fields().next()).flatten()
     }
 
     /// Fields past the fourth are dropped.
@@ -161,7 +179,7 @@ impl Origin {
 }
 
 impl Change {
-    fn then(self, next: Self) -> Self {
+    pub(super) fn then(self, next: Self) -> Self {
         if self.min(next) < Self::Carried {
             self.min(next)
         } else {
@@ -174,9 +192,17 @@ impl Change {
     }
 }
 
+impl std::hash::Hash for Dependency {
+    fn hash<H: std::hash::Hasher>(&self, state: &mut H) {
+        state.write_u64(
+            self.origin.key() ^ (self.change as u64) << 60 ^ u64::from(self.is_greatest) << 63,
+        );
+    }
+}
+
 impl Dependency {
     /// What is kept when there are too many.
-    fn worth(&self) -> (bool, Change) {
+    pub(super) fn worth(&self) -> (bool, Change) {
         let is_read = matches!(self.origin.root, Root::Row(_)) && self.is_data();
         (
             is_read || matches!(self.origin.root, Root::Fresh(_)),
@@ -187,95 +213,5 @@ impl Dependency {
     /// Whether the origin's data is in the value, and did not merely choose it.
     pub fn is_data(&self) -> bool {
         self.change >= Change::Carried
-    }
-}
-
-impl Dependencies {
-    pub fn on(origin: Origin) -> Self {
-        Self(vec![Dependency {
-            origin,
-            change: Change::Carried,
-            is_greatest: false,
-        }])
-    }
-
-    pub fn add(&mut self, new: Dependency) {
-        if let Some(old) = self.0.iter_mut().find(|old| old.origin == new.origin) {
-            old.change = old.change.max(new.change);
-            old.is_greatest |= new.is_greatest;
-        } else if self.0.len() < MAX_DEPENDENCIES {
-            self.0.push(new);
-        } else if let Some(weakest) = self.0.iter_mut().min_by_key(|old| old.worth())
-            && weakest.worth() < new.worth()
-        {
-            *weakest = new;
-        }
-    }
-
-    /// Adds `others`, as they are after one more change.
-    pub fn extend(&mut self, others: &Self, change: Change) {
-        self.extend_through(others, change, false);
-    }
-
-    pub fn extend_through(&mut self, others: &Self, change: Change, is_greatest: bool) {
-        // The usual case, a value that is passed on, needs no search for duplicates.
-        if self.0.is_empty()
-            && change == Change::Carried
-            && !is_greatest
-            && others.iter().all(Dependency::is_data)
-        {
-            return self.0.clone_from(&others.0);
-        }
-        for other in &others.0 {
-            let change = other.change.then(change);
-            // Below data, which column it was no longer matters, and a choice by an argument says nothing.
-            let origin = match other.origin.root {
-                _ if change >= Change::Carried => other.origin,
-                root @ (Root::Row(_) | Root::Count(_) | Root::Fresh(_)) => root.into(),
-                Root::Parameter(_) if change == Change::Vague => other.origin,
-                _ => continue,
-            };
-            self.add(Dependency {
-                origin,
-                change,
-                is_greatest: other.is_greatest || is_greatest,
-            });
-        }
-    }
-
-    pub fn iter(&self) -> impl Iterator<Item = &Dependency> {
-        self.0.iter()
-    }
-
-    pub fn data(&self) -> impl Iterator<Item = &Dependency> {
-        self.iter().filter(|dependency| dependency.is_data())
-    }
-
-    pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
-    }
-
-    pub fn events(&self) -> impl Iterator<Item = EventId> {
-        self.iter()
-            .filter_map(|dependency| dependency.origin.root.event())
-    }
-
-    /// Whether both hold data from the same place.
-    pub fn overlaps(&self, other: &Self) -> bool {
-        self.data()
-            .filter(|mine| mine.origin.root != Root::Clock)
-            .any(|mine| {
-                other
-                    .data()
-                    .any(|theirs| mine.origin.overlaps(&theirs.origin))
-            })
-    }
-}
-
-impl FromIterator<Dependency> for Dependencies {
-    fn from_iter<I: IntoIterator<Item = Dependency>>(items: I) -> Self {
-        let mut all = Self::default();
-        items.into_iter().for_each(|item| all.add(item));
-        all
     }
 }

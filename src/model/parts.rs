@@ -22,10 +22,10 @@ impl Value {
     /// A field, seen through any `Option`, `Result`, guard or collection around the struct.
     pub fn field(&self, name: Name) -> Value {
         match self.shape() {
-            Shape::Exact(origin) => Self::new(Shape::Exact(match origin.root {
+            Shape::Exact(origin) => Self::from(match origin.root {
                 Root::Count(_) => *origin,
                 _ => origin.field(name),
-            })),
+            }),
             Shape::Record { fields, rest } => match (
                 fields.iter().find(|(field, _)| *field == name),
                 rest,
@@ -36,23 +36,23 @@ impl Value {
                 (None, None, [(_, only)]) => only.field(name),
                 (None, None, _) => Self::derived([self], Change::Vague),
             },
-            Shape::Cases(cases) => Self::join(
-                cases
-                    .iter()
-                    .filter_map(|case| match (case.tag, &case.payload) {
-                        (Tag::Err | Tag::None, _) => None,
-                        (_, Some(payload)) => Some((case.when.clone(), payload.field(name))),
-                        (tag, None) => Some((case.when.clone(), Self::constant(tag))),
-                    })
-                    .collect(),
-            ),
+            Shape::Cases(cases) => {
+                let field = |case: &super::Case| match (case.tag, &case.payload) {
+                    (Tag::Err | Tag::None, _) => None,
+                    (_, Some(payload)) => Some((case.when.clone(), payload.field(name))),
+                    (tag, None) => Some((case.when.clone(), Self::constant(tag))),
+                };
+                Self::join(cases.iter().filter_map(field))
+            }
             Shape::List(list) if name == *LENGTH => match &list.follows {
                 Some(source) => source.field(name),
                 None => Self::constant(Tag::Int(list.items.len() as i64)),
             },
             Shape::List(_) => self.element().field(name),
             Shape::Guard(_, content) => content.field(name),
-            Shape::Mixed(all) => Self::mixed(narrow(all, name)),
+            Shape::Mixed(all) => {
+                narrow(all, name).map_or_else(|| self.clone().untyped(), Self::mixed)
+            }
             Shape::Text(_) if name == *LENGTH => Self::derived([self], Change::Carried),
             _ => self.clone().untyped(),
         }
@@ -82,8 +82,7 @@ impl Value {
             Shape::List(list) => Self::join(
                 list.items
                     .iter()
-                    .map(|item| (Facts::default(), item.clone()))
-                    .collect(),
+                    .map(|item| (Facts::default(), item.clone())),
             ),
             Shape::Guard(_, content) => content.element(),
             _ if item_type.is_some() => inner.clone().untyped(),
@@ -119,9 +118,10 @@ impl Value {
             Operator::Subtract => (Change::Decreased, Change::Scaled),
             _ => (Change::Scaled, Change::Scaled),
         };
-        let mut all = Dependencies::default();
-        all.extend(self.dependencies(), mine);
-        all.extend(right.dependencies(), theirs);
+        let all = Dependencies::gather(|all| {
+            all.extend(self.dependencies(), mine);
+            all.extend(right.dependencies(), theirs);
+        });
         Self::mixed(all).typed(self.ty.as_ref())
     }
 
@@ -162,32 +162,31 @@ impl Value {
 }
 
 /// A field of something built by unresolved code most likely comes from the input of that name.
-fn narrow(all: &Dependencies, name: Name) -> Dependencies {
-    let named = |one: &&Dependency| {
-        one.change != Change::Chosen && one.origin.fields().last() == Some(name)
-    };
+/// `None` if that says nothing new.
+fn narrow(all: &Dependencies, name: Name) -> Option<Dependencies> {
+    let named =
+        |one: &&Dependency| one.change != Change::Chosen && one.origin.last_field() == Some(name);
     if all.iter().any(|one| named(&one)) {
         let restored = |one: &Dependency| Dependency {
             change: one.change.max(Change::Carried),
             ..*one
         };
-        return all.iter().filter(named).map(restored).collect();
+        return Some(all.iter().filter(named).map(restored).collect());
     }
+    let narrowed = |one: &Dependency| match (one.origin.root, one.origin.has_fields(), one.change) {
+        (Root::Count(_), ..) | (_, _, Change::Chosen) => *one,
+        (Root::Row(_), false, Change::Combined | Change::Vague) => Dependency {
+            origin: one.origin.field(name),
+            change: Change::Carried,
+            ..*one
+        },
+        (_, _, Change::Carried) => Dependency {
+            origin: one.origin.field(name),
+            ..*one
+        },
+        _ => *one,
+    };
     all.iter()
-        .map(
-            |one| match (one.origin.root, one.origin.first_field(), one.change) {
-                (Root::Count(_), ..) | (_, _, Change::Chosen) => *one,
-                (Root::Row(_), None, Change::Combined | Change::Vague) => Dependency {
-                    origin: one.origin.field(name),
-                    change: Change::Carried,
-                    ..*one
-                },
-                (_, _, Change::Carried) => Dependency {
-                    origin: one.origin.field(name),
-                    ..*one
-                },
-                _ => *one,
-            },
-        )
-        .collect()
+        .any(|one| narrowed(one) != *one)
+        .then(|| all.iter().map(narrowed).collect())
 }

@@ -66,10 +66,15 @@ impl HandleKind {
 impl Session {
     /// `declared` gives the kind of a handle that was not opened here.
     pub fn of(handle: &Value, declared: &impl Fn(&Value) -> Option<HandleKind>) -> Self {
-        let opened = handle.find(&mut |value| match value.shape() {
+        let is_opened = &mut |value: &Value| match value.shape() {
             Shape::Handle(opened) => Some(opened.clone()),
             _ => None,
-        });
+        };
+        let opened = handle
+            .contents()
+            .resources
+            .then(|| handle.find(is_opened))
+            .flatten();
         let Some(opened) = opened else {
             return Self::of_declared(handle, declared);
         };

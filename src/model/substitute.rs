@@ -1,72 +1,105 @@
 //! Restating a callee's values and facts in its caller's terms.
 
+use std::rc::Rc;
+
 use rustc_hash::FxHashMap;
 
+use super::fact::Conjunction;
 use super::{
     Builder, Case, Change, Condition, Dependencies, EventId, Fact, Facts, Handle, List, Origin,
     Piece, Root, Shape, Tag, Test, Text, Value,
 };
 
-pub struct Substitution<'a> {
+/// What a callee's parameters and events stand for.
+#[derive(Clone, Debug)]
+pub struct Terms {
     /// `None` leaves the parameters as they are, and forgets the events that are not renamed.
-    arguments: Option<&'a [Value]>,
-    /// The caller's copies of the callee's events. Any other event keeps its id.
+    arguments: Option<Rc<[Value]>>,
+    /// The caller's copies of the callee's events, in order. Any other event keeps its id.
     events: Vec<(EventId, EventId)>,
-    values: FxHashMap<usize, Value>,
-    claims: FxHashMap<usize, Condition>,
 }
 
-impl<'a> Substitution<'a> {
-    pub fn new(arguments: &'a [Value]) -> Self {
+pub struct Substitution {
+    terms: Rc<Terms>,
+    values: FxHashMap<usize, Value>,
+    claims: FxHashMap<usize, Condition>,
+    /// The parts of the arguments that were looked up.
+    parts: FxHashMap<u64, Value>,
+}
+
+impl From<Rc<Terms>> for Substitution {
+    fn from(terms: Rc<Terms>) -> Self {
         Self {
-            arguments: Some(arguments),
-            events: Vec::new(),
+            terms,
             values: FxHashMap::default(),
             claims: FxHashMap::default(),
+            parts: FxHashMap::default(),
         }
+    }
+}
+
+impl Substitution {
+    pub fn new(arguments: Rc<[Value]>) -> Self {
+        Rc::new(Terms {
+            arguments: Some(arguments),
+            events: Vec::new(),
+        })
+        .into()
     }
 
     /// Keeps only these events. What came from any other keeps its identity, and nothing else.
     pub fn forgetting_all_but(kept: &[EventId]) -> Self {
-        Self {
+        Rc::new(Terms {
             arguments: None,
             events: kept.iter().map(|id| (*id, *id)).collect(),
-            ..Self::new(&[])
-        }
+        })
+        .into()
+    }
+
+    pub fn terms(&self) -> &Rc<Terms> {
+        &self.terms
+    }
+
+    fn has_arguments(&self) -> bool {
+        self.terms.arguments.is_some()
     }
 
     fn root(&self, root: Root) -> Root {
         let Some(id) = root.event() else { return root };
         match self.renamed(id) {
-            None if self.arguments.is_none() => Root::Opaque(id.into()),
+            None if !self.has_arguments() => Root::Opaque(id.into()),
             renamed => root.with_event(renamed.unwrap_or(id)),
         }
     }
 
+    /// `from` must be later than any event that was renamed before.
     pub fn rename(&mut self, from: EventId, to: EventId) {
-        self.events.push((from, to));
+        Rc::make_mut(&mut self.terms).events.push((from, to));
     }
 
     pub fn renamed(&self, id: EventId) -> Option<EventId> {
-        self.events
-            .iter()
-            .find(|(from, _)| *from == id)
-            .map(|(_, to)| *to)
+        let events = &self.terms.events;
+        Some(events[events.binary_search_by_key(&id, |(from, _)| *from).ok()?].1)
     }
 
     pub fn event(&self, id: EventId) -> EventId {
         self.renamed(id).unwrap_or(id)
     }
 
+    fn changes(&self, value: &Value) -> bool {
+        let contents = value.contents();
+        contents.events || contents.closures || (contents.parameters && self.has_arguments())
+    }
+
     pub fn value(&mut self, value: &Value) -> Value {
-        if !value.is_symbolic() {
-            return value.clone();
-        }
-        let result = match self.values.get(&value.address()) {
-            Some(known) => known.clone(),
-            None => {
-                let result = self.shape(value.shape());
-                self.values.insert(value.address(), result.clone());
+        let result = match value.shape() {
+            _ if !self.changes(value) => return value.clone(),
+            Shape::Exact(origin) => self.origin(*origin),
+            shape if !value.is_shared() => self.shape(shape),
+            _ if let Some(known) = self.values.get(&value.address()) => known.clone(),
+            shape => {
+                let result = self.shape(shape);
+                remember(&mut self.values, value.address(), &result);
                 result
             }
         };
@@ -75,7 +108,14 @@ impl<'a> Substitution<'a> {
 
     /// `None` if the arguments make these facts impossible.
     pub fn facts(&mut self, facts: &Facts) -> Option<Facts> {
-        let mut all = Facts::default();
+        if facts
+            .iter()
+            .flat_map(Fact::operands)
+            .all(|operand| !self.changes(operand))
+        {
+            return Some(facts.clone());
+        }
+        let mut all = Conjunction::default();
         for fact in facts.iter() {
             let condition = self.claim(fact);
             match if fact.holds {
@@ -83,13 +123,13 @@ impl<'a> Substitution<'a> {
             } else {
                 condition.if_false
             } {
-                Some(implied) if fact.is_certain => all = all.and(&implied),
-                Some(implied) => all = all.and(&implied.weakened()),
+                Some(implied) if fact.is_certain => all.and(implied.iter().as_slice()),
+                Some(implied) => implied.iter().for_each(|one| all.and(&[one.weakened()])),
                 None if fact.is_certain => return None,
                 None => {}
             }
         }
-        Some(all)
+        Some(all.finish())
     }
 
     fn claim(&mut self, fact: &Fact) -> Condition {
@@ -103,22 +143,29 @@ impl<'a> Substitution<'a> {
             Test::Equals(other) => subject.equals(&self.value(other)),
             Test::LessThan(other) => subject.less_than(&self.value(other)),
         };
-        self.claims.insert(fact.address(), condition.clone());
+        remember(&mut self.claims, fact.address(), &condition);
         condition
     }
 
-    fn origin(&self, mut origin: Origin) -> Value {
-        if let (Root::Parameter(index), Some(arguments)) = (origin.root, self.arguments) {
-            let argument = arguments
-                .get(index as usize)
-                .cloned()
-                .unwrap_or_else(Value::unknown);
-            return origin
+    fn origin(&mut self, mut origin: Origin) -> Value {
+        let (Root::Parameter(index), Some(arguments)) = (origin.root, &self.terms.arguments) else {
+            origin.root = self.root(origin.root);
+            return origin.into();
+        };
+        let argument = arguments
+            .get(index as usize)
+            .cloned()
+            .unwrap_or_else(Value::unknown);
+        if !origin.has_fields() {
+            return argument;
+        }
+        self.parts.get(&origin.key()).cloned().unwrap_or_else(|| {
+            let part = origin
                 .fields()
                 .fold(argument, |value, name| value.field(name));
-        }
-        origin.root = self.root(origin.root);
-        Value::new(Shape::Exact(origin))
+            remember(&mut self.parts, origin.key(), &part);
+            part
+        })
     }
 
     fn shape(&mut self, shape: &Shape) -> Value {
@@ -176,23 +223,23 @@ impl<'a> Substitution<'a> {
     }
 
     fn mixed(&mut self, old: &Dependencies) -> Value {
-        let mut all = Dependencies::default();
-        for mut one in old.iter().copied() {
-            if matches!(one.origin.root, Root::Parameter(_)) && self.arguments.is_some() {
-                let actual = self.origin(one.origin);
-                all.extend_through(
-                    actual.dependencies(),
-                    actual.blur(one.change),
-                    one.is_greatest,
-                );
-            } else {
-                one.origin.root = self.root(one.origin.root);
-                if one.is_data() || !matches!(one.origin.root, Root::Opaque(_)) {
-                    all.add(one);
+        Value::mixed(Dependencies::gather(|all| {
+            for mut one in old.iter().copied() {
+                if matches!(one.origin.root, Root::Parameter(_)) && self.has_arguments() {
+                    let actual = self.origin(one.origin);
+                    all.extend_through(
+                        actual.dependencies(),
+                        actual.blur(one.change),
+                        one.is_greatest,
+                    );
+                } else {
+                    one.origin.root = self.root(one.origin.root);
+                    if one.is_data() || !matches!(one.origin.root, Root::Opaque(_)) {
+                        all.add(one);
+                    }
                 }
             }
-        }
-        Value::mixed(all)
+        }))
     }
 
     fn cases(&mut self, cases: &[Case]) -> Value {
@@ -228,6 +275,7 @@ impl<'a> Substitution<'a> {
 
     fn text(&mut self, old: &Text) -> Text {
         let mut text = Text::new(old.written_at);
+        text.pieces.reserve(old.pieces.len());
         for piece in &old.pieces {
             match piece {
                 Piece::Literal(_) => text.pieces.push(piece.clone()),
@@ -237,4 +285,12 @@ impl<'a> Substitution<'a> {
         }
         text
     }
+}
+
+fn remember<K: std::hash::Hash + Eq, V: Clone>(memo: &mut FxHashMap<K, V>, key: K, value: &V) {
+    // Growing from nothing, step by step, would cost more than the lookups save.
+    if memo.is_empty() {
+        memo.reserve(28);
+    }
+    memo.insert(key, value.clone());
 }

@@ -83,7 +83,7 @@ impl Value {
                     )),
                     _ => None,
                 };
-                Value::join(cases.iter().filter_map(payload).collect())
+                Value::join(cases.iter().filter_map(payload))
             }
             Shape::Guard(_, content) if tag != Tag::Ok => content.payload(tag),
             Shape::Exact(origin)

@@ -194,9 +194,10 @@ impl Text {
 
 impl Value {
     pub fn is_sql(&self) -> bool {
-        Text::alternatives(self)
-            .into_iter()
-            .any(Text::looks_like_sql)
+        self.contents().code
+            && Text::alternatives(self)
+                .into_iter()
+                .any(Text::looks_like_sql)
     }
 }
 

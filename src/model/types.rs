@@ -1,61 +1,68 @@
 //! What the standard containers and the usual wrappers mean in a declared type.
 
-use std::sync::Arc;
-
 use super::{Order, Tag};
 use crate::ir::{Type, TypeId, TypeKind};
 
 /// Wrappers that dereference to their argument, or that a framework extracts.
-const POINTERS: &[&str] = &[
-    "Arc",
-    "Rc",
-    "Box",
-    "Pin",
-    "Cow",
-    "Lazy",
-    "LazyLock",
-    "LazyCell",
-    "Data",
-    "ThinData",
-    "ReqData",
-    "State",
-    "Extension",
-    "Json",
-    "Form",
-    "Path",
-    "Query",
-    "AsRef",
-    "Into",
-    "Deref",
-    "DerefMut",
-    "Borrow",
-    "Future",
-    "BoxFuture",
-    "MutexGuard",
-    "RwLockReadGuard",
-    "RwLockWriteGuard",
-    "OwnedMutexGuard",
-    "Ref",
-    "RefMut",
-];
+fn is_pointer(name: &str) -> bool {
+    matches!(
+        name,
+        "Arc"
+            | "Rc"
+            | "Box"
+            | "Pin"
+            | "Cow"
+            | "Lazy"
+            | "LazyLock"
+            | "LazyCell"
+            | "Data"
+            | "ThinData"
+            | "ReqData"
+            | "State"
+            | "Extension"
+            | "Json"
+            | "Form"
+            | "Path"
+            | "Query"
+            | "AsRef"
+            | "Into"
+            | "Deref"
+            | "DerefMut"
+            | "Borrow"
+            | "Future"
+            | "BoxFuture"
+            | "MutexGuard"
+            | "RwLockReadGuard"
+            | "RwLockWriteGuard"
+            | "OwnedMutexGuard"
+            | "Ref"
+            | "RefMut"
+    )
+}
 
 /// Wrappers that a method call opens.
-const CELLS: &[&str] = &[
-    "Option", "Mutex", "RwLock", "OnceLock", "OnceCell", "RefCell", "Weak", "ArcSwap",
-];
+fn is_cell(name: &str) -> bool {
+    matches!(
+        name,
+        "Option" | "Mutex" | "RwLock" | "OnceLock" | "OnceCell" | "RefCell" | "Weak" | "ArcSwap"
+    )
+}
 
-const SEQUENCES: &[&str] = &[
-    "Vec",
-    "VecDeque",
-    "HashSet",
-    "BTreeSet",
-    "IndexSet",
-    "SmallVec",
-    "Iterator",
-    "IntoIterator",
-    "Stream",
-    "BoxStream",
-];
+fn is_sequence(name: &str) -> bool {
+    matches!(
+        name,
+        "Vec"
+            | "VecDeque"
+            | "HashSet"
+            | "BTreeSet"
+            | "IndexSet"
+            | "SmallVec"
+            | "Iterator"
+            | "IntoIterator"
+            | "Stream"
+            | "BoxStream"
+    )
+}
 
 /// The last segment and the arguments of a type from outside the project.
 pub fn external(ty: &Type) -> Option<(&'static str, &[Type])> {
@@ -73,7 +80,7 @@ pub fn project_id(ty: &Type) -> Option<TypeId> {
 }
 
 pub fn of_id(id: TypeId) -> Type {
-    Arc::new(TypeKind::Project {
+    Type::new(TypeKind::Project {
         id,
         args: Vec::new(),
     })
@@ -81,11 +88,13 @@ pub fn of_id(id: TypeId) -> Type {
 
 /// `Result` for `Ok`, and `Option` for `Some`.
 pub fn of_success(tag: Tag) -> Type {
-    named(if tag == Tag::Ok { "Result" } else { "Option" })
+    static BOTH: std::sync::LazyLock<[Type; 2]> =
+        std::sync::LazyLock::new(|| ["Option", "Result"].map(named));
+    BOTH[usize::from(tag == Tag::Ok)]
 }
 
 pub fn named(name: &str) -> Type {
-    Arc::new(TypeKind::External {
+    Type::new(TypeKind::External {
         path: vec![name.into()],
         args: Vec::new(),
     })
@@ -98,10 +107,7 @@ pub fn pointee(ty: &Type) -> Option<&Type> {
             let has_own_trait = bounds.iter().any(|bound| project_id(bound).is_some());
             bounds.iter().find_map(pointee).filter(|_| !has_own_trait)
         }
-        _ => external(ty)
-            .filter(|(name, _)| POINTERS.contains(name))?
-            .1
-            .first(),
+        _ => external(ty).filter(|(name, _)| is_pointer(name))?.1.first(),
     }
 }
 
@@ -116,7 +122,7 @@ pub fn without_pointers(mut ty: &Type) -> &Type {
 pub fn content(ty: &Type) -> Option<&Type> {
     pointee(ty).or_else(|| {
         external(ty)
-            .filter(|(name, _)| CELLS.contains(name) || name.ends_with("Result"))?
+            .filter(|(name, _)| is_cell(name) || name.ends_with("Result"))?
             .1
             .first()
     })
@@ -164,11 +170,11 @@ pub fn item(ty: &Type) -> Option<Type> {
         TypeKind::Bounds(bounds) | TypeKind::Parameter { bounds, .. } => {
             bounds.iter().find_map(item)
         }
-        _ if is_map(ty) => Some(Arc::new(TypeKind::Tuple(
+        _ if is_map(ty) => Some(Type::new(TypeKind::Tuple(
             external(ty)?.1.iter().take(2).cloned().collect(),
         ))),
         _ => external(ty)
-            .filter(|(name, _)| SEQUENCES.contains(name))?
+            .filter(|(name, _)| is_sequence(name))?
             .1
             .first()
             .cloned(),

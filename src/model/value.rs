@@ -1,6 +1,6 @@
 //! Abstract values: immutable, shared, and bounded in size.
 
-use std::cell::OnceCell;
+use std::cell::{OnceCell, RefCell};
 use std::hash::{BuildHasher, Hash, Hasher};
 use std::rc::Rc;
 use std::sync::LazyLock;
@@ -31,8 +31,48 @@ struct Node {
     shape: Shape,
     hash: u64,
     weight: u32,
-    is_symbolic: bool,
+    contents: Contents,
     dependencies: OnceCell<Dependencies>,
+}
+
+/// What may be anywhere inside a value, so that searches can pass over it.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Contents {
+    pub parameters: bool,
+    pub events: bool,
+    /// A handle or a guard.
+    pub resources: bool,
+    pub closures: bool,
+    /// A function, a builder or SQL text.
+    pub code: bool,
+}
+
+impl Contents {
+    fn of(shape: &Shape) -> Self {
+        let mut own = Self::default();
+        let mut note = |root: Root| {
+            own.parameters |= matches!(root, Root::Parameter(_));
+            own.events |= root.event().is_some();
+        };
+        match shape {
+            Shape::Mixed(all) => all.iter().for_each(|one| note(one.origin.root)),
+            Shape::Exact(origin) => note(origin.root),
+            Shape::Handle(_) | Shape::Guard(..) => (own.events, own.resources) = (true, true),
+            Shape::Closure { .. } => own.closures = true,
+            Shape::Builder(_) | Shape::Function(_) => own.code = true,
+            Shape::Text(text) => own.code = text.looks_like_sql(),
+            _ => {}
+        }
+        own
+    }
+
+    fn include(&mut self, inner: Self) {
+        self.parameters |= inner.parameters;
+        self.events |= inner.events;
+        self.resources |= inner.resources;
+        self.closures |= inner.closures;
+        self.code |= inner.code;
+    }
 }
 
 #[derive(Clone, Debug, Hash)]
@@ -108,6 +148,13 @@ pub enum Order {
     Sorted,
 }
 
+/// What names a value that has no parts.
+#[derive(Clone, Copy, PartialEq, Hash)]
+enum Leaf {
+    Origin(u64),
+    Constant(Tag),
+}
+
 impl Hash for FunctionPath {
     fn hash<H: Hasher>(&self, state: &mut H) {
         self.0.segments.hash(state);
@@ -129,7 +176,13 @@ impl PartialEq for Value {
 
 impl From<Root> for Value {
     fn from(root: Root) -> Self {
-        Self::new(Shape::Exact(root.into()))
+        Origin::from(root).into()
+    }
+}
+
+impl From<Origin> for Value {
+    fn from(origin: Origin) -> Self {
+        Self::recent(Leaf::Origin(origin.key()), || Shape::Exact(origin))
     }
 }
 
@@ -216,32 +269,27 @@ impl Shape {
     }
 
     fn dependencies(&self) -> Dependencies {
-        let mut all = Dependencies::default();
         match self {
-            Self::Exact(origin) => all = Dependencies::on(*origin),
-            Self::Handle(_) => {}
-            _ => self.for_each_child(|child, change| all.extend(child.dependencies(), change)),
+            Self::Exact(origin) => Dependencies::on(*origin),
+            Self::Handle(_) => Dependencies::default(),
+            _ => Dependencies::gather(|all| {
+                self.for_each_child(|child, change| all.extend(child.dependencies(), change))
+            }),
         }
-        all
     }
 }
 
 impl Value {
     pub fn new(shape: Shape) -> Self {
         let mut weight = 1u32;
-        let mut is_symbolic = match &shape {
-            Shape::Mixed(all) => all.iter().any(|one| one.origin.root.is_symbolic()),
-            Shape::Exact(origin) => origin.root.is_symbolic(),
-            Shape::Handle(_) | Shape::Guard(..) | Shape::Closure { .. } => true,
-            _ => false,
-        };
+        let mut contents = Contents::of(&shape);
         shape.for_each_child(|child, change| {
             weight += if change == Change::Chosen {
                 1
             } else {
                 child.node.weight
             };
-            is_symbolic |= child.node.is_symbolic;
+            contents.include(child.node.contents);
         });
         // A statement holds a whole row of values, and means nothing once it is blurred.
         let is_statement = matches!(shape, Shape::Builder(_) | Shape::Text(_));
@@ -256,13 +304,27 @@ impl Value {
             shape,
             hash,
             weight,
-            is_symbolic,
+            contents,
             dependencies: OnceCell::new(),
         };
         Self {
             node: Rc::new(node),
             ty: None,
         }
+    }
+
+    /// The same few origins and constants are asked for again and again, so the latest are kept.
+    fn recent(key: Leaf, shape: impl FnOnce() -> Shape) -> Self {
+        const SLOTS: usize = 2048;
+        thread_local!(static RECENT: RefCell<Vec<Option<(Leaf, Value)>>> = RefCell::new(vec![None; SLOTS]));
+        let hash = FxBuildHasher.hash_one(key);
+        RECENT.with_borrow_mut(|recent| {
+            let slot = &mut recent[hash as usize % SLOTS];
+            match slot {
+                Some((known, value)) if *known == key => value.clone(),
+                _ => slot.insert((key, Self::new(shape()))).1.clone(),
+            }
+        })
     }
 
     pub fn unknown() -> Self {
@@ -280,11 +342,11 @@ impl Value {
 
     /// Something computed from all of `inputs`.
     pub fn derived<'v>(inputs: impl IntoIterator<Item = &'v Value>, change: Change) -> Self {
-        let mut all = Dependencies::default();
-        for input in inputs {
-            all.extend(input.dependencies(), input.blur(change));
-        }
-        Self::mixed(all)
+        Self::mixed(Dependencies::gather(|all| {
+            for input in inputs {
+                all.extend(input.dependencies(), input.blur(change));
+            }
+        }))
     }
 
     /// An unresolved call may use any of a struct's fields, so it proves nothing about each.
@@ -298,7 +360,13 @@ impl Value {
     }
 
     pub fn constant(tag: Tag) -> Self {
-        Self::case(tag, None)
+        Self::recent(Leaf::Constant(tag), || {
+            Shape::Cases(vec![Case {
+                tag,
+                when: Facts::default(),
+                payload: None,
+            }])
+        })
     }
 
     pub fn case(tag: Tag, payload: Option<Value>) -> Self {
@@ -367,7 +435,17 @@ impl Value {
 
     /// Whether it mentions a parameter or an event.
     pub fn is_symbolic(&self) -> bool {
-        self.node.is_symbolic
+        let contents = self.contents();
+        contents.parameters || contents.events || contents.closures
+    }
+
+    pub fn contents(&self) -> Contents {
+        self.node.contents
+    }
+
+    /// Whether anything else holds it, so that it can be met again.
+    pub(super) fn is_shared(&self) -> bool {
+        Rc::strong_count(&self.node) > 1
     }
 
     /// Itself, or only its dependencies if it has more than `most` nodes.

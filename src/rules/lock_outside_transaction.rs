@@ -50,11 +50,11 @@ fn before_write<'a>(
 fn alone<'a>(world: &World<'a>, trace: &'a Trace, event: &'a Event) -> Option<Draft<'a>> {
     let (sent, session) = (event.sent()?, event.session.as_ref()?);
     // A driver's own `begin` takes a connection; the text `BEGIN` does not.
-    let is_text = event.operands.is_empty();
+    let is_text = || event.operands.is_empty();
     if matches!(
         sent.statement,
         Statement::Begin(_) | Statement::SetTransaction(_)
-    ) && is_text
+    ) && is_text()
         && session.kind.link == Link::Pool
     {
         let message = "a transaction statement is sent to a pool, so the statements after it may run on other connections";

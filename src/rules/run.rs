@@ -129,7 +129,9 @@ pub fn outcomes<'a>(
     trace: &'a Trace,
     event: &'a Event,
 ) -> Vec<(Pair<'a>, Outcome<'a>)> {
-    let is_write = event.sent().is_some_and(|sent| sent.writes) && !world.is_migration(trace.unit);
+    let is_write = event.sent().is_some_and(|sent| sent.writes)
+        && !world.is_migration(trace.unit)
+        && crate::judge::may_pair(world, trace, event);
     let Some(write) = is_write.then(|| Access::writing(world, event)).flatten() else {
         return Vec::new();
     };

@@ -1,7 +1,5 @@
 //! Reads signatures, and the fields and attributes of types. Knows nothing of bodies.
 
-use std::sync::Arc;
-
 use super::attributes::{Attributes, name_and_rest};
 use super::items::FunctionSource;
 use super::lower::string_value;
@@ -52,7 +50,7 @@ impl<'p> Program<'p> {
         Signature {
             params: params.collect(),
             output: match output {
-                [] => Arc::new(TypeKind::Tuple(Vec::new())),
+                [] => Type::new(TypeKind::Tuple(Vec::new())),
                 _ => self.read_type(&context, output),
             },
             implements: source
@@ -100,7 +98,7 @@ impl<'p> Program<'p> {
             .iter()
             .map(|(_, ty)| ty.clone())
             .collect();
-        context.self_type = Some(Arc::new(TypeKind::Project { id, args }));
+        context.self_type = Some(Type::new(TypeKind::Project { id, args }));
         details.parameters = type_parameters(generics)
             .map(|parameter| parameter[0].name())
             .collect();
@@ -142,7 +140,7 @@ impl<'p> Program<'p> {
                 .collect();
             Member {
                 name: variant[0].name(),
-                ty: Arc::new(TypeKind::Tuple(fields)),
+                ty: Type::new(TypeKind::Tuple(fields)),
                 span: variant.span(),
                 attributes: self.settings(context, &attributes),
             }

@@ -1,8 +1,6 @@
 //! Knows which impls and traits belong to a type, and so what a member's name means on it. Knows
 //! nothing of bodies.
 
-use std::sync::Arc;
-
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::items::{OwnerId, ScopeId};
@@ -142,7 +140,7 @@ impl Program<'_> {
     /// Whether a project trait gives the external type at `path` a function of that name.
     pub(super) fn is_extended(&self, path: &[Name], name: Name) -> bool {
         let ty = || {
-            Arc::new(TypeKind::External {
+            Type::new(TypeKind::External {
                 path: path.to_vec(),
                 args: Vec::new(),
             })
@@ -238,7 +236,7 @@ impl Program<'_> {
             };
             if let Some(&id) = self.trait_owners.get(&id) {
                 let (generics, rest) = take_generics(&tokens);
-                context.self_type = Some(Arc::new(TypeKind::Project {
+                context.self_type = Some(Type::new(TypeKind::Project {
                     id,
                     args: Vec::new(),
                 }));

@@ -1,7 +1,7 @@
 //! Turns text into tokens with paired delimiters, whatever the text. Knows nothing of grammar.
 
 use super::repair::repair;
-use super::token::{Kind, Shape, Token};
+use super::token::{Kind, Shape, Token, Tokens};
 use crate::source::{FileId, Span};
 
 pub struct Lexed<'p> {
@@ -13,13 +13,25 @@ pub struct Lexed<'p> {
 
 /// Reads `text`, which stands at `offset` in `file`. Comments are left out.
 pub fn lex(text: &str, file: FileId, offset: u32) -> Lexed<'_> {
+    lex_with(text, file, offset, false)
+}
+
+/// Reads a whole file, but not what is inside its `#[cfg(test)]` modules, which is often half of it.
+pub fn lex_without_tests(text: &str, file: FileId) -> Lexed<'_> {
+    lex_with(text, file, 0, true)
+}
+
+fn lex_with(text: &str, file: FileId, offset: u32, skips_tests: bool) -> Lexed<'_> {
     let bytes = text.as_bytes();
-    let mut tokens: Vec<Token> = Vec::with_capacity(text.len() / 6 + 4);
+    let mut tokens: Vec<Token> = Vec::with_capacity(text.len() / 5 + 16);
     let mut fault = None;
     let mut at = shebang_length(text);
     while let Some(&byte) = bytes.get(at) {
         if matches!(byte, b' ' | b'\t'..=b'\r') {
             at += 1;
+            while bytes.get(at..at + 4) == Some(b"    ") {
+                at += 4;
+            }
             continue;
         }
         let follows_dot = || tokens.last().is_some_and(|token| token.text == ".");
@@ -50,7 +62,11 @@ pub fn lex(text: &str, file: FileId, offset: u32) -> Lexed<'_> {
                     shape: if is_joint { Shape::Joint } else { Shape::Plain },
                     hygiene: 0,
                 });
-                end
+                let is_test = skips_tests && byte == b'{' && opens_test_module(&tokens);
+                is_test
+                    .then(|| module_end(text, end))
+                    .flatten()
+                    .unwrap_or(end)
             }
             Piece::Blank(end) => end,
             Piece::Fault(reason, end) => {
@@ -69,14 +85,89 @@ pub fn lex(text: &str, file: FileId, offset: u32) -> Lexed<'_> {
     Lexed { tokens, fault }
 }
 
+fn opens_test_module(tokens: &[Token]) -> bool {
+    let head = tokens
+        .rest(tokens.len().saturating_sub(10))
+        .iter()
+        .map(|token| token.text);
+    tokens.text(tokens.len().wrapping_sub(3)) == "mod"
+        && head
+            .take(8)
+            .eq(["#", "[", "cfg", "(", "test", ")", "]", "mod"])
+}
+
+/// The position of the `}` that ends a module. `None` if it has to be read after all: it is broken,
+/// or it declares a file.
+fn module_end(text: &str, start: usize) -> Option<usize> {
+    let bytes = text.as_bytes();
+    let (mut at, mut depth) = (start, 1);
+    loop {
+        at += bytes
+            .get(at..)?
+            .iter()
+            .position(|&byte| CLASSES[usize::from(byte)] == Class::Structure)?;
+        let piece = match (bytes[at], bytes.get(at + 1)) {
+            (b'}', _) if depth == 1 => break,
+            (b'{' | b'}', _) => {
+                depth += if bytes[at] == b'{' { 1 } else { -1 };
+                Piece::Blank(at + 1)
+            }
+            (b'/', Some(b'/')) => Piece::Blank(line_end(bytes, at)),
+            (b'/', Some(b'*')) => block_comment(bytes, at),
+            (b'\'', _) => quote(text, at, Kind::Char),
+            (b'"', _) => match text[..at].trim_end_matches('#') {
+                before if before.ends_with('r') => raw(text, before.len(), Kind::Text),
+                _ => string(bytes, at, Kind::Text),
+            },
+            _ => Piece::Blank(at + 1),
+        };
+        let (Piece::Token(_, end) | Piece::Blank(end)) = piece else {
+            return None;
+        };
+        at = end;
+    }
+    let declares_file = |found: usize| {
+        text[start + found..]
+            .split(['{', '\n'])
+            .next()
+            .is_some_and(|line| line.contains(';'))
+    };
+    (!memchr::memmem::find_iter(&bytes[start..at], b"mod ").any(declares_file)).then_some(at)
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Class {
+    /// An ASCII letter, a digit or `_`.
+    Word,
+    /// A brace, or what may start a literal or a comment.
+    Structure,
+    Other,
+}
+
+static CLASSES: [Class; 256] = {
+    let (mut classes, mut byte) = ([Class::Other; 256], 0);
+    while byte < 0x80_u8 {
+        classes[byte as usize] = match byte {
+            b'a'..=b'z' | b'A'..=b'Z' | b'0'..=b'9' | b'_' => Class::Word,
+            b'{' | b'}' | b'/' | b'"' | b'\'' => Class::Structure,
+            _ => Class::Other,
+        };
+        byte += 1;
+    }
+    classes
+};
+
 /// Sets the width of every group. Returns whether all delimiters have their partner.
 pub fn pair(tokens: &mut [Token]) -> bool {
-    let mut open = Vec::new();
+    let mut open = smallvec::SmallVec::<[usize; 32]>::new();
     for at in 0..tokens.len() {
         match tokens[at].kind {
             Kind::Open => open.push(at),
             Kind::Close => match open.pop() {
-                Some(start) if closer(tokens[start].text) == tokens[at].text => {
+                Some(start)
+                    if closer(tokens[start].text).as_bytes()[0]
+                        == tokens[at].text.as_bytes()[0] =>
+                {
                     tokens[start].width = (at - start) as u32;
                 }
                 _ => return false,
@@ -121,7 +212,7 @@ fn word_end(text: &str, mut at: usize) -> usize {
     let bytes = text.as_bytes();
     loop {
         match bytes.get(at) {
-            Some(b'a'..=b'z' | b'A'..=b'Z' | b'0'..=b'9' | b'_') => at += 1,
+            Some(&byte) if CLASSES[usize::from(byte)] == Class::Word => at += 1,
             Some(0x80..) => match text[at..].chars().next() {
                 Some(character) if !is_blank(character) => at += character.len_utf8(),
                 _ => return at,
@@ -136,6 +227,7 @@ fn word(text: &str, start: usize) -> Piece {
     let end = word_end(text, start);
     let bytes = text.as_bytes();
     match (&bytes[start..end], bytes.get(end)) {
+        ([_, _, _, ..], _) => Piece::Token(Kind::Word, end),
         (b"r", Some(b'"' | b'#')) => raw(text, end, Kind::Text),
         (b"br" | b"cr", Some(b'"' | b'#')) => raw(text, end, Kind::Bytes),
         (b"b" | b"c", Some(b'"')) => string(bytes, end, Kind::Bytes),

@@ -189,10 +189,16 @@ pub fn expression_end(tokens: &[Token], mut at: usize) -> usize {
             _ => tokens.after(at),
         };
         in_type = matches!(token.text, "as" | "->")
-            || in_type && (token.kind == Kind::Word || matches!(token.text, "::" | "&"));
+            || in_type
+                && (matches!(token.kind, Kind::Word | Kind::Lifetime)
+                    || matches!(token.text, "::" | "&")
+                    || token.text == "*" && matches!(tokens.text(at + 1), "const" | "mut"));
         expects_operand = match token.kind {
             Kind::Punct => token.text != "?",
-            Kind::Word => matches!(token.text, "move" | "async" | "return" | "break" | "mut"),
+            Kind::Word => matches!(
+                token.text,
+                "move" | "async" | "return" | "break" | "mut" | "if" | "match" | "in" | "while"
+            ),
             _ => false,
         };
         at = next;

@@ -2,7 +2,7 @@
 //! expressions or locals.
 
 use std::cell::Cell;
-use std::sync::{Arc, LazyLock};
+use std::sync::LazyLock;
 
 use super::Program;
 use super::items::{Alias, Import, OwnerId, ScopeId};
@@ -18,7 +18,7 @@ const DEEPEST_TYPE: usize = 24;
 const MOST_TYPE_PARTS: usize = 512;
 
 pub fn unknown() -> Type {
-    static UNKNOWN: LazyLock<Type> = LazyLock::new(|| Arc::new(TypeKind::Unknown));
+    static UNKNOWN: LazyLock<Type> = LazyLock::new(|| Type::new(TypeKind::Unknown));
     UNKNOWN.clone()
 }
 
@@ -119,7 +119,7 @@ impl Program<'_> {
         for name in type_parameters(generics).map(|parameter| parameter[0].name()) {
             context.parameters.push((
                 name,
-                Arc::new(TypeKind::Parameter {
+                Type::new(TypeKind::Parameter {
                     name,
                     bounds: Vec::new(),
                 }),
@@ -143,7 +143,7 @@ impl Program<'_> {
             let mut plain = context.clone();
             for (name, ty) in &mut plain.parameters[first..] {
                 if has_generic_bounds(ty) {
-                    *ty = Arc::new(TypeKind::Parameter {
+                    *ty = Type::new(TypeKind::Parameter {
                         name: *name,
                         bounds: Vec::new(),
                     });
@@ -153,7 +153,7 @@ impl Program<'_> {
                 self.read_bounds(&plain, clause.part(colon + 1, until(clause, colon, &["="])));
             let ty = &mut context.parameters[index].1;
             if let TypeKind::Parameter { name, bounds } = &**ty {
-                *ty = Arc::new(TypeKind::Parameter {
+                *ty = Type::new(TypeKind::Parameter {
                     name: *name,
                     bounds: [&bounds[..], &added].concat(),
                 });
@@ -192,7 +192,7 @@ impl<'p> Reader<'_, 'p> {
         };
         let tokens = peeled(tokens);
         let group = tokens.inside(0);
-        Arc::new(match tokens.text(0) {
+        Type::new(match tokens.text(0) {
             "(" if !group.is_empty() && until(group, 0, &[","]) == group.len() => {
                 return inner.ty(group);
             }
@@ -231,14 +231,14 @@ impl<'p> Reader<'_, 'p> {
         let mut args = self.arguments(&syntax);
         if after.text(0) == "(" {
             // `Fn(A, B) -> R` is `Fn<(A, B), Output = R>`.
-            args.push(Arc::new(TypeKind::Tuple(
+            args.push(Type::new(TypeKind::Tuple(
                 split(after.inside(0), ",")
                     .map(|part| self.ty(part))
                     .collect(),
             )));
             let output = after.rest(after.after(0) + 1);
             args.push(if output.is_empty() {
-                Arc::new(TypeKind::Tuple(Vec::new()))
+                Type::new(TypeKind::Tuple(Vec::new()))
             } else {
                 self.ty(output)
             });
@@ -284,8 +284,8 @@ impl<'p> Reader<'_, 'p> {
 
     fn defined(self, definition: Definition, args: Vec<Type>) -> Type {
         match definition {
-            Definition::Type(id) => Arc::new(TypeKind::Project { id, args }),
-            Definition::External(path) => Arc::new(TypeKind::External {
+            Definition::Type(id) => Type::new(TypeKind::Project { id, args }),
+            Definition::External(path) => Type::new(TypeKind::External {
                 path: path.to_vec(),
                 args,
             }),
@@ -318,7 +318,7 @@ impl<'p> Reader<'_, 'p> {
         };
         match until(rest, 0, &["="]) {
             equals if equals < rest.len() => reader.ty(take_predicates(rest.rest(equals + 1)).0),
-            _ => Arc::new(TypeKind::Bounds(
+            _ => Type::new(TypeKind::Bounds(
                 reader.bounds(take_predicates(rest.rest(1)).0),
             )),
         }
@@ -377,7 +377,7 @@ impl<'p> Reader<'_, 'p> {
             Definition::Variant(id, name) => {
                 path.segments.pop();
                 path.segments.push(name);
-                Target::Member(Arc::new(TypeKind::Project {
+                Target::Member(Type::new(TypeKind::Project {
                     id,
                     args: Vec::new(),
                 }))
@@ -390,7 +390,7 @@ impl<'p> Reader<'_, 'p> {
                 path.segments = full.to_vec();
                 match full.split_last() {
                     Some((&name, ty)) if self.program.is_extended(ty, name) => {
-                        Target::Member(Arc::new(TypeKind::External {
+                        Target::Member(Type::new(TypeKind::External {
                             path: ty.to_vec(),
                             args: Vec::new(),
                         }))

@@ -35,7 +35,7 @@ fn content(value: &Value) -> Value {
     }
     let held =
         (cases(value).iter()).filter_map(|case| Some((case.when.clone(), case.payload.clone()?)));
-    Value::join(held.collect())
+    Value::join(held)
 }
 
 /// The entity of a `Model` or an `ActiveModel`.

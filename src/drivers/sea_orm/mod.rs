@@ -9,8 +9,6 @@ mod migration;
 mod query;
 mod with;
 
-use std::sync::Arc;
-
 use heck::ToSnakeCase;
 
 use self::entity::{Entity, RELATION};
@@ -251,7 +249,7 @@ fn statement_value(statement: Builder) -> Value {
         (DELETE, Some(_)) => "DeleteStatement",
         _ => return statement.into(),
     };
-    let ty = Arc::new(TypeKind::External {
+    let ty = Type::new(TypeKind::External {
         path: vec![name.into()],
         args: Vec::new(),
     });

@@ -186,8 +186,7 @@ fn applied(cx: &mut dyn Context, query: Builder, call: &Call) -> Builder {
     let after = Value::join(
         outcomes
             .into_iter()
-            .map(|outcome| (Default::default(), outcome))
-            .collect(),
+            .map(|outcome| (Default::default(), outcome)),
     );
     after.as_builder().cloned().unwrap_or(query)
 }

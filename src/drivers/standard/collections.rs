@@ -55,8 +55,8 @@ fn bounded(source: &Value) -> Value {
 }
 
 fn greatest(value: &Value) -> Value {
-    let mut all = Dependencies::default();
-    all.extend_through(value.dependencies(), Change::Carried, true);
+    let all =
+        Dependencies::gather(|all| all.extend_through(value.dependencies(), Change::Carried, true));
     Value::mixed(all).typed(value.ty.as_ref())
 }
 

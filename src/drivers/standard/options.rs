@@ -68,8 +68,7 @@ impl Driver for Options {
                 Value::join(
                     succeeded
                         .into_iter()
-                        .chain(if_false.map(|facts| (facts, Value::constant(Tag::Err))))
-                        .collect(),
+                        .chain(if_false.map(|facts| (facts, Value::constant(Tag::Err)))),
                 )
             }
             ("and_then", [next]) if known.is_some() => choose(

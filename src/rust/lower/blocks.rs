@@ -1,32 +1,13 @@
-//! Lowers blocks, statements and the expressions that branch or loop. Knows nothing of macros'
+//! Lowers blocks and the expressions that branch or loop. Knows nothing of macros'
 //! meanings.
 
-use syn::Stmt;
-
-use super::render::{Frame, Refusal};
+use super::render::Frame;
 use super::{Lowered, Lowerer};
-use crate::ir::{Arm, ExprId, ExprKind, Statement, StatementKind};
+use crate::ir::{Arm, ExprId, ExprKind};
 use crate::rust::items::Site;
 use crate::rust::scan::read_imports;
 use crate::rust::token::{Token, Tokens};
 use crate::source::{Name, Span};
-
-/// The content of a block.
-#[derive(Default)]
-pub struct Sequence {
-    pub statements: Vec<Statement>,
-    pub tail: Option<ExprId>,
-}
-
-impl Sequence {
-    pub fn into_block(self, label: Option<Name>) -> ExprKind {
-        ExprKind::Block {
-            statements: self.statements,
-            tail: self.tail,
-            label,
-        }
-    }
-}
 
 pub fn label_name(frame: &Frame, label: &syn::Lifetime) -> Name {
     frame
@@ -71,12 +52,19 @@ impl<'p> Lowerer<'_, 'p> {
         label: Option<&syn::Label>,
     ) -> Lowered {
         let brace = block.brace_token.span.join();
-        let open = frame.at(brace);
+        self.block_at(frame, frame.at(brace), labelled(frame, label, brace))
+    }
+
+    pub(super) fn block_at(
+        &mut self,
+        frame: &Frame<'_, 'p>,
+        open: usize,
+        (label, first): (Option<Name>, usize),
+    ) -> Lowered {
         let sequence = self.scoped(|this| {
             this.enter_block(frame.tokens, open);
-            this.sequence(frame, &block.stmts)
+            this.sequence(frame.tokens.inside(open))
         });
-        let (label, first) = labelled(frame, label, brace);
         self.node(
             frame,
             sequence.into_block(label),
@@ -98,7 +86,7 @@ impl<'p> Lowerer<'_, 'p> {
         }
     }
 
-    fn note_imports(&mut self, tokens: &[Token<'p>]) {
+    pub(super) fn note_imports(&mut self, tokens: &[Token<'p>]) {
         for keyword in tokens.top_level().filter(|&at| tokens.text(at) == "use") {
             let tree = tokens.part(keyword + 1, tokens.find(keyword, ";").unwrap_or(keyword));
             read_imports(
@@ -106,70 +94,6 @@ impl<'p> Lowerer<'_, 'p> {
                 Site::public(self.context.scope),
                 &mut self.context.imports,
             );
-        }
-    }
-
-    pub(super) fn parse_sequence(&mut self, tokens: &[Token<'p>]) -> Result<Sequence, Refusal> {
-        self.note_imports(tokens);
-        let mut frame = Frame::new(tokens, self.is_in_macro());
-        let statements = frame.parse(syn::Block::parse_within)?;
-        Ok(self.sequence(&frame, &statements))
-    }
-
-    fn sequence(&mut self, frame: &Frame<'_, 'p>, statements: &[Stmt]) -> Sequence {
-        let mut sequence = Sequence::default();
-        for (index, statement) in statements.iter().enumerate() {
-            let (value, semicolon) = match statement {
-                Stmt::Item(_) | Stmt::Expr(syn::Expr::Verbatim(_), _) => continue,
-                Stmt::Local(local) => {
-                    let statement = self.local(frame, local);
-                    sequence.statements.push(statement);
-                    continue;
-                }
-                Stmt::Expr(syn::Expr::Macro(call), semicolon) => (
-                    self.macro_call(frame, &call.mac, Some(&mut sequence.statements)),
-                    semicolon,
-                ),
-                Stmt::Macro(call) => (
-                    self.macro_call(frame, &call.mac, Some(&mut sequence.statements)),
-                    &call.semi_token,
-                ),
-                Stmt::Expr(expression, semicolon) => {
-                    (self.expression(frame, expression), semicolon)
-                }
-            };
-            if semicolon.is_none() && index + 1 == statements.len() {
-                sequence.tail = Some(value.id);
-            } else {
-                let last = semicolon
-                    .as_ref()
-                    .map_or(value.last, |semicolon| frame.at(semicolon.span));
-                sequence.statements.push(Statement {
-                    kind: StatementKind::Expr(value.id),
-                    span: frame.span(value.first, last),
-                });
-            }
-        }
-        sequence
-    }
-
-    fn local(&mut self, frame: &Frame<'_, 'p>, local: &syn::Local) -> Statement {
-        let value = local
-            .init
-            .as_ref()
-            .map(|init| self.expression(frame, &init.expr).id);
-        let diverging = local.init.as_ref().and_then(|init| init.diverge.as_ref());
-        let otherwise = diverging.map(|(_, block)| self.expression(frame, block).id);
-        Statement {
-            kind: StatementKind::Let {
-                pattern: self.pattern(frame, &local.pat),
-                value,
-                otherwise,
-            },
-            span: frame.span(
-                frame.at(local.let_token.span),
-                frame.at(local.semi_token.span),
-            ),
         }
     }
 

@@ -1,15 +1,82 @@
 //! Lowers operands and the links after them. Knows nothing of operators or statements.
 
 use super::literals::literal;
-use super::operands::{arguments_of, is_literal};
+use super::operands::{
+    arguments_of, is_literal, is_struct_literal, link_end, link_ends, operand_end,
+};
 use super::render::Frame;
 use super::{Lowered, Lowerer};
 use crate::ir::{ExprId, ExprKind};
-use crate::rust::token::Tokens;
+use crate::rust::attributes::Attributes;
+use crate::rust::syntax::{expression_end, is_macro_call};
+use crate::rust::token::{Token, Tokens};
 use crate::rust::type_syntax::{take_generics, type_arguments};
 
+/// The arguments or fields between commas, without attributes and without those only for tests.
+fn elements<'t, 'p>(
+    tokens: &'t [Token<'p>],
+    has_names: bool,
+) -> impl Iterator<Item = &'t [Token<'p>]> {
+    let mut at = 0;
+    std::iter::from_fn(move || {
+        while at < tokens.len() {
+            let attributes = (tokens[at].text == "#").then(|| Attributes::at(tokens, at));
+            let start = attributes.as_ref().map_or(at, |attributes| attributes.end);
+            let mut end = expression_end(
+                tokens,
+                start
+                    + if has_names && tokens.text(start + 1) == ":" {
+                        2
+                    } else {
+                        0
+                    },
+            );
+            // Whatever else stopped it is an error, which syn is to name.
+            if tokens.text(end) != "," {
+                end = tokens.len();
+            }
+            at = end + 1;
+            if attributes.is_none_or(|attributes| !attributes.is_test()) {
+                return Some(tokens.part(start, end));
+            }
+        }
+        None
+    })
+}
+
 impl<'p> Lowerer<'_, 'p> {
-    /// The path or literal at `first`, with its flat links.
+    /// The chain at `first`.
+    pub(super) fn chain(&mut self, frame: &Frame<'_, 'p>, first: usize) -> Lowered {
+        let tokens = frame.tokens;
+        let (sign, wrap): (_, fn(_) -> _) = match tokens.text(first) {
+            "&" if tokens.text(first + 1) == "mut" => (2, ExprKind::BorrowMut),
+            "*" => (1, ExprKind::Deref),
+            "&" => {
+                return Lowered {
+                    first,
+                    ..self.chain(frame, first + 1)
+                };
+            }
+            _ => {
+                let end = operand_end(tokens, first).unwrap_or(first + 1);
+                return if !is_literal(&tokens[first]) && is_macro_call(tokens, end - 1) {
+                    self.linked(frame, tokens.after(end + 1), |this| {
+                        this.macro_call(frame, first, end + 1, None)
+                    })
+                } else if is_struct_literal(tokens, first, end) {
+                    self.linked(frame, tokens.after(end), |this| {
+                        this.struct_literal(frame, first, end)
+                    })
+                } else {
+                    self.operand(frame, first)
+                };
+            }
+        };
+        let inner = self.chain(frame, first + sign);
+        self.node(frame, wrap(inner.id), first, inner.last)
+    }
+
+    /// The path or literal at `first`, with its links.
     pub(super) fn operand(&mut self, frame: &Frame<'_, 'p>, first: usize) -> Lowered {
         let token = &frame.tokens[first];
         let (kind, last) = if is_literal(token) {
@@ -25,74 +92,85 @@ impl<'p> Lowerer<'_, 'p> {
         self.linked(frame, last + 1, |this| this.node(frame, kind, first, last))
     }
 
-    /// An operand with its borrows.
-    pub(super) fn flat(&mut self, frame: &Frame<'_, 'p>, first: usize) -> Lowered {
-        let (sign, wrap): (_, fn(_) -> _) = match frame.tokens.text(first) {
-            "&" if frame.tokens.text(first + 1) == "mut" => (2, ExprKind::BorrowMut),
-            "*" => (1, ExprKind::Deref),
-            "&" => {
-                let borrowed = self.flat(frame, first + 1);
-                return Lowered { first, ..borrowed };
+    /// The path at `first`, with the fields in the braces at `open`.
+    pub(super) fn struct_literal(
+        &mut self,
+        frame: &Frame<'_, 'p>,
+        first: usize,
+        open: usize,
+    ) -> Lowered {
+        let (mut fields, mut rest) = (Vec::new(), None);
+        for field in elements(frame.tokens.inside(open), true) {
+            match field {
+                [dots] if dots.text == ".." => {}
+                [dots, base @ ..] if dots.text == ".." => rest = Some(self.nested(base)),
+                [name, colon, value @ ..] if colon.text == ":" => {
+                    fields.push((name.name(), self.nested(value)))
+                }
+                [name] => fields.push((name.name(), self.nested(field))),
+                _ => self.refuse(field, "expected a field"),
             }
-            _ => return self.operand(frame, first),
+        }
+        let kind = ExprKind::Struct {
+            fields,
+            path: self.path(frame, first).0,
+            rest,
         };
-        let inner = self.flat(frame, first + sign);
-        self.node(frame, wrap(inner.id), first, inner.last)
+        self.node(frame, kind, first, frame.tokens.after(open) - 1)
     }
 
-    /// What `base` gives, with the flat links that start at `links`.
+    /// What `base` gives, with the links that start at `links`.
     pub(super) fn linked(
         &mut self,
         frame: &Frame<'_, 'p>,
         links: usize,
         base: impl FnOnce(&mut Self) -> Lowered,
     ) -> Lowered {
-        let count = frame.links.count(links);
+        let count = link_ends(frame.tokens, links).count();
         if let Some(stump) = self.cut_off(frame, count, links) {
             return stump;
         }
+        let depth = self.depth;
         self.depth += count;
         let mut value = base(self);
-        self.depth -= count;
-        while let Some(end) = frame.links.end(value.last + 1) {
+        for _ in 0..count {
+            let Some(end) = link_end(frame.tokens, value.last + 1) else {
+                break;
+            };
             let kind = self.link(frame, value);
             value = self.node(frame, kind, value.first, end - 1);
+            self.depth -= 1;
         }
+        self.depth = depth;
         value
     }
 
     fn link(&mut self, frame: &Frame<'_, 'p>, base: Lowered) -> ExprKind {
         let (tokens, at) = (frame.tokens, base.last + 1);
-        match arguments_of(tokens, at) {
-            Some(open) => {
-                let starts = frame.flat_arguments(open);
-                let args = starts.map(|start| self.flat(frame, start).id).collect();
-                self.call(frame, base, args)
-            }
-            None if tokens.text(at) == "?" => ExprKind::Try(base.id),
-            None if tokens.text(at + 1) == "await" => ExprKind::Await(base.id),
-            None => ExprKind::Field(base.id, tokens[at + 1].name()),
-        }
-    }
-
-    /// A call of the method that is named after `base`, or else of `base` itself.
-    pub(super) fn call(&self, frame: &Frame<'_, 'p>, base: Lowered, args: Vec<ExprId>) -> ExprKind {
-        match frame.tokens.rest(base.last + 1) {
-            [dot, name, rest @ ..] if dot.text == "." => ExprKind::Method {
-                receiver: base.id,
-                name: name.name(),
-                type_args: match rest.text(0) {
-                    "::" => type_arguments(take_generics(rest.rest(1)).0)
-                        .map(|ty| self.program.read_type(&self.context, ty))
-                        .collect(),
-                    _ => Vec::new(),
-                },
-                args,
-            },
-            _ => ExprKind::Call {
+        let Some(open) = arguments_of(tokens, at) else {
+            return match tokens.text(at + 1) {
+                _ if tokens.text(at) == "?" => ExprKind::Try(base.id),
+                "await" => ExprKind::Await(base.id),
+                _ => ExprKind::Field(base.id, tokens[at + 1].name()),
+            };
+        };
+        let args: Vec<ExprId> = elements(tokens.inside(open), false)
+            .map(|argument| self.nested(argument))
+            .collect();
+        if open == at {
+            return ExprKind::Call {
                 callee: base.id,
                 args,
-            },
+            };
+        }
+        let generics = take_generics(tokens.part(at + 3, open)).0;
+        ExprKind::Method {
+            receiver: base.id,
+            name: tokens[at + 1].name(),
+            type_args: type_arguments(generics)
+                .map(|ty| self.program.read_type(&self.context, ty))
+                .collect(),
+            args,
         }
     }
 }

@@ -6,7 +6,7 @@ use syn::{BinOp, Expr};
 
 use super::blocks::label_name;
 use super::literals::negated;
-use super::patterns::member_name;
+
 use super::render::Frame;
 use super::{Lowered, Lowerer};
 use crate::ir::{ExprId, ExprKind, Operator};
@@ -26,7 +26,7 @@ impl<'p> Lowerer<'_, 'p> {
             Expr::Loop(written) => self.endless_loop(frame, written),
             Expr::While(written) => self.while_loop(frame, written),
             Expr::ForLoop(written) => self.for_loop(frame, written),
-            Expr::Macro(call) => self.macro_call(frame, &call.mac, None),
+            Expr::Macro(call) => self.parsed_macro_call(frame, &call.mac, None),
             Expr::Lit(value) => self.operand(frame, frame.at(value.lit.span())),
             Expr::Path(path) => {
                 let first = Self::path_start(frame, path.qself.as_ref(), &path.path);
@@ -37,7 +37,10 @@ impl<'p> Lowerer<'_, 'p> {
                 self.linked(frame, links, |this| this.expression(frame, &mark.expr))
             }
             Expr::Call(call) => self.nested_call(frame, call),
-            Expr::Struct(written) => self.struct_literal(frame, written),
+            Expr::Struct(written) => {
+                let first = Self::path_start(frame, written.qself.as_ref(), &written.path);
+                self.struct_literal(frame, first, frame.at(written.brace_token.span.join()))
+            }
             Expr::Closure(written) => self.closure(frame, written),
             Expr::Binary(written) => self.binary(frame, written),
             Expr::Unary(written) => self.unary(frame, written),
@@ -209,37 +212,18 @@ impl<'p> Lowerer<'_, 'p> {
         self.node(frame, kind, frame.at(start), frame.close(start))
     }
 
-    /// A call of a function or a method, whose arguments are not flat.
+    /// A call of what is in brackets.
     fn nested_call(&mut self, frame: &Frame<'_, 'p>, call: &syn::ExprCall) -> Lowered {
-        let close = frame.close(call.paren_token.span.join());
-        self.linked(frame, close + 1, |this| {
-            let base = this.expression(frame, &call.func);
-            let args = this.list(frame, &call.args);
-            this.node(frame, this.call(frame, base, args), base.first, close)
-        })
-    }
-
-    fn struct_literal(&mut self, frame: &Frame<'_, 'p>, written: &syn::ExprStruct) -> Lowered {
-        let first = Self::path_start(frame, written.qself.as_ref(), &written.path);
-        let fields = written.fields.iter().map(|field| {
-            (
-                member_name(frame, &field.member),
-                self.expression(frame, &field.expr).id,
-            )
-        });
-        let kind = ExprKind::Struct {
-            fields: fields.collect(),
-            path: self.path(frame, first).0,
-            rest: written
-                .rest
-                .as_ref()
-                .map(|rest| self.expression(frame, rest).id),
+        let callee = self.expression(frame, &call.func);
+        let kind = ExprKind::Call {
+            callee: callee.id,
+            args: self.list(frame, &call.args),
         };
         self.node(
             frame,
             kind,
-            first,
-            frame.close(written.brace_token.span.join()),
+            callee.first,
+            frame.close(call.paren_token.span.join()),
         )
     }
 

@@ -1,9 +1,9 @@
 //! Lowers macro calls: the project's own by expanding them, well-known ones by their meaning, and
 //! the rest to their arguments. Knows no database library's macros.
 
-use super::blocks::Sequence;
 use super::literals::string_value;
 use super::render::{Frame, Refusal};
+use super::statements::Sequence;
 use super::{Lowered, Lowerer};
 use crate::ir::{
     Arm, ExprId, ExprKind, Literal, Operator, Path, Pattern, Statement, StatementKind, Target,
@@ -29,15 +29,24 @@ fn external(segments: Vec<Name>) -> Box<Path> {
 }
 
 impl<'p> Lowerer<'_, 'p> {
-    /// As a statement, a macro may declare variables: its statements then go to `enclosing`.
-    pub(super) fn macro_call(
+    pub(super) fn parsed_macro_call(
         &mut self,
         frame: &Frame<'_, 'p>,
         call: &syn::Macro,
         enclosing: Option<&mut Vec<Statement>>,
     ) -> Lowered {
         let first = Self::path_start(frame, None, &call.path);
-        let open = frame.at(call.bang_token.span) + 1;
+        self.macro_call(frame, first, frame.at(call.bang_token.span) + 1, enclosing)
+    }
+
+    /// As a statement, a macro may declare variables: its statements then go to `enclosing`.
+    pub(super) fn macro_call(
+        &mut self,
+        frame: &Frame<'_, 'p>,
+        first: usize,
+        open: usize,
+        enclosing: Option<&mut Vec<Statement>>,
+    ) -> Lowered {
         let last = frame.tokens.after(open) - 1;
         let (tokens, span) = (frame.tokens.part(first, last + 1), frame.span(first, last));
         self.macro_depth += 1;
@@ -161,19 +170,21 @@ impl<'p> Lowerer<'_, 'p> {
             .any(|at| tokens.text(at) == "let" && tokens.text(at.wrapping_sub(1)) != "if");
         let enclosing = enclosing.filter(|_| declares);
 
-        let lower = |this: &mut Self| this.parse_sequence(&tokens);
-        let lowered = if enclosing.is_some() {
-            lower(self)
-        } else {
-            self.scoped(lower)
+        let lower = |this: &mut Self| {
+            this.note_imports(&tokens);
+            this.sequence(&tokens)
         };
-
-        let mut sequence = lowered
-            .map_err(|(Refusal::Syntax(_, reason) | Refusal::Limit(_, reason))| {
-                self.gaps
-                    .extend(gap(format!("in `{}!`, {reason}", definition.name)))
-            })
-            .ok()?;
+        let (mut sequence, refusal) = self.apart(|this| {
+            if enclosing.is_some() {
+                lower(this)
+            } else {
+                this.scoped(lower)
+            }
+        });
+        if let Some(Refusal::Syntax(_, reason) | Refusal::Limit(_, reason)) = refusal {
+            self.gaps
+                .extend(gap(format!("in `{}!`, {reason}", definition.name)));
+        }
         if let Some(enclosing) = enclosing {
             enclosing.extend(
                 sequence
@@ -246,10 +257,10 @@ impl<'p> Lowerer<'_, 'p> {
                 self.select(tokens, span)
             }
             ("stream" | "try_stream", _) => {
-                let block = self.statements(tokens)?;
+                let block = self.statements(tokens);
                 ExprKind::Async(self.add(block, span))
             }
-            ("paste", _) => self.statements(&paste(tokens))?,
+            ("paste", _) => self.statements(&paste(tokens)),
             ("cfg_if", _) => {
                 let arms = cfg_branches(tokens).map(|block| Arm {
                     pattern: Pattern::Refutable,
@@ -263,9 +274,16 @@ impl<'p> Lowerer<'_, 'p> {
         })
     }
 
-    fn statements(&mut self, tokens: &[Token<'p>]) -> Option<ExprKind> {
-        let lowered = self.scoped(|this| this.parse_sequence(tokens));
-        Some(self.tolerate(lowered)?.into_block(None))
+    fn statements(&mut self, tokens: &[Token<'p>]) -> ExprKind {
+        let lower = |this: &mut Self| {
+            this.note_imports(tokens);
+            this.sequence(tokens)
+        };
+        self.tolerantly(|this| this.scoped(lower)).into_block(None)
+    }
+
+    fn loose_pattern(&mut self, tokens: &[Token<'p>]) -> Pattern {
+        self.tolerantly(|this| this.parse_pattern(tokens))
     }
 
     fn arguments(&mut self, arguments: &[&[Token<'p>]]) -> Vec<ExprId> {
@@ -277,16 +295,17 @@ impl<'p> Lowerer<'_, 'p> {
 
     /// An expression if it is one, and otherwise whatever expressions it holds.
     pub(super) fn argument(&mut self, tokens: &[Token<'p>]) -> ExprId {
-        self.try_argument(tokens).unwrap_or_else(|| {
-            let mut parts = Vec::new();
+        self.try_argument(tokens)
+            .unwrap_or_else(|| self.unparsed(tokens))
+    }
+
+    /// What stands for tokens that are no expression. In a macro call they may hold some.
+    pub(super) fn unparsed(&mut self, tokens: &[Token<'p>]) -> ExprId {
+        let mut parts = Vec::new();
+        if self.is_in_macro() {
             self.search_groups(tokens, 0, &mut parts);
-            let span = if tokens.is_empty() {
-                self.exprs.last().map(|expr| expr.span).unwrap_or_default()
-            } else {
-                tokens.span()
-            };
-            self.add(ExprKind::Opaque(parts), span)
-        })
+        }
+        self.add(ExprKind::Opaque(parts), self.span_of(tokens))
     }
 
     fn try_argument(&mut self, tokens: &[Token<'p>]) -> Option<ExprId> {
@@ -294,8 +313,7 @@ impl<'p> Lowerer<'_, 'p> {
         if tokens.text(0) == "{" && tokens.text(2) == ":" && !tokens.is(1, Kind::Lifetime) {
             return None;
         }
-        let parsed = self.parse_expression(tokens);
-        self.tolerate(parsed)
+        self.tolerantly(|this| this.parse_expression(tokens))
     }
 
     fn loose_arguments(&mut self, tokens: &[Token<'p>], depth: usize, found: &mut Vec<ExprId>) {
@@ -356,7 +374,7 @@ impl<'p> Lowerer<'_, 'p> {
         self.scoped(|this| {
             let test = ExprKind::Matches(
                 subject,
-                Box::new(this.parse_pattern(rest.part(0, guard.unwrap_or(rest.len())))),
+                Box::new(this.loose_pattern(rest.part(0, guard.unwrap_or(rest.len())))),
             );
             match guard {
                 Some(keyword) => ExprKind::Binary(
@@ -402,7 +420,7 @@ impl<'p> Lowerer<'_, 'p> {
         let equals = head.find(0, "=")?;
         let future = self.argument(head.part(equals + 1, expression_end(head, equals + 1)));
         let value = self.add(ExprKind::Await(future), self.exprs[future.0 as usize].span);
-        let pattern = self.parse_pattern(head.part(0, equals));
+        let pattern = self.loose_pattern(head.part(0, equals));
         Some(Statement {
             kind: StatementKind::Let {
                 pattern,

@@ -11,6 +11,7 @@ mod macro_calls;
 mod operands;
 mod patterns;
 mod render;
+mod statements;
 
 pub use literals::string_value;
 
@@ -20,7 +21,8 @@ use super::Program;
 use super::expand::Budget;
 use super::items::{BodySource, Code, ScopeId, unreadable};
 use super::lexer::lex;
-use super::limits::{MAX_BODY_TOKENS, MAX_EXPANSION_DEPTH, MAX_EXPRESSION_DEPTH};
+use super::limits::{MAX_BODY_TOKENS, MAX_EXPANSION_DEPTH, MAX_EXPRESSION_DEPTH, MAX_NESTING};
+use super::syntax::nesting;
 use super::token::{Token, Tokens};
 use super::type_syntax::{Parameter, PathSyntax};
 use super::types::Context;
@@ -67,6 +69,11 @@ fn lower<'p>(
 
         last_hygiene: MAX_EXPANSION_DEPTH,
         gaps: Vec::new(),
+        refusal: None,
+        start: match &source.code {
+            Code::Written(span) => *span,
+            Code::Expanded(tokens) => tokens.span(),
+        },
     };
     let params = Parameter::list(parameters)
         .map(|parameter| lowerer.parameter(&parameter))
@@ -114,6 +121,10 @@ struct Lowerer<'a, 'p> {
     last_hygiene: u16,
     /// What was left out of a body that is otherwise read.
     gaps: Vec<(Span, String)>,
+    /// The first run of tokens that could not be parsed.
+    refusal: Option<Refusal>,
+    /// Where the body is.
+    start: Span,
 }
 
 /// An expression, with the first and last of its tokens in the frame. They include the parentheses
@@ -148,8 +159,15 @@ impl<'p> Lowerer<'_, 'p> {
                 format!("it has more than {MAX_BODY_TOKENS} tokens"),
             ));
         }
+        if nesting(tokens) > MAX_NESTING {
+            return Err(Refusal::Limit(
+                tokens[0].span(),
+                format!("brackets nest more than {MAX_NESTING} deep"),
+            ));
+        }
         self.exprs.reserve(tokens.len().next_power_of_two() / 2);
-        self.parse_expression(tokens)
+        let root = self.nested(tokens);
+        self.refusal.take().map_or(Ok(root), Err)
     }
 
     /// The index holds no items from inside a macro call in a body.
@@ -157,28 +175,85 @@ impl<'p> Lowerer<'_, 'p> {
         self.macro_depth > 0
     }
 
-    fn parse_expression(&mut self, tokens: &[Token<'p>]) -> Result<ExprId, Refusal> {
-        let mut frame = Frame::new(tokens, self.is_in_macro());
-        if frame.is_flat() {
-            return Ok(self.flat(&frame, 0).id);
+    /// `None` if the tokens are no expression.
+    fn parse_expression(&mut self, tokens: &[Token<'p>]) -> Option<ExprId> {
+        let frame = Frame::new(tokens, self.is_in_macro());
+        let lowered = match tokens.text(0) {
+            "{" if tokens.after(0) == tokens.len() => self.block_at(&frame, 0, (None, 0)),
+            "(" if tokens.len() == 2 => self.node(&frame, ExprKind::Tuple(Vec::new()), 0, 1),
+            _ if operands::chain_end(tokens, 0) == Some(tokens.len()) => self.chain(&frame, 0),
+            _ => {
+                let tree = self.parsed(&frame, <syn::Expr as syn::parse::Parse>::parse)?;
+                self.expression(&frame, &tree)
+            }
+        };
+        Some(lowered.id)
+    }
+
+    /// The expression in a part that syn was not shown.
+    fn nested(&mut self, tokens: &[Token<'p>]) -> ExprId {
+        let frame = Frame::new(tokens, false);
+        if !tokens.is_empty()
+            && let Some(stump) = self.cut_off(&frame, 1, 0)
+        {
+            return stump.id;
         }
-        let tree = frame.parse(<syn::Expr as syn::parse::Parse>::parse)?;
-        Ok(self.expression(&frame, &tree).id)
+        self.depth += 1;
+        let id = self.parse_expression(tokens);
+        self.depth -= 1;
+        id.unwrap_or_else(|| self.unparsed(tokens))
+    }
+
+    fn parsed<T>(
+        &mut self,
+        frame: &Frame,
+        parser: impl syn::parse::Parser<Output = T>,
+    ) -> Option<T> {
+        if frame.tokens.is_empty() {
+            self.refuse(&[], "a part is missing");
+            return None;
+        }
+        frame
+            .parse(parser)
+            .map_err(|refusal| self.refusal.get_or_insert(refusal))
+            .ok()
+    }
+
+    fn refuse(&mut self, tokens: &[Token], reason: &str) {
+        let span = self.span_of(tokens);
+        self.refusal
+            .get_or_insert_with(|| Refusal::Syntax(span, reason.to_owned()));
+    }
+
+    /// No tokens stand where the latest expression does.
+    fn span_of(&self, tokens: &[Token]) -> Span {
+        match tokens {
+            [] => self.exprs.last().map_or(self.start, |expr| expr.span),
+            _ => tokens.span(),
+        }
+    }
+
+    /// Runs `lower`, and hands over what it could not parse.
+    fn apart<T>(&mut self, lower: impl FnOnce(&mut Self) -> T) -> (T, Option<Refusal>) {
+        let outer = self.refusal.take();
+        let lowered = lower(self);
+        (lowered, std::mem::replace(&mut self.refusal, outer))
     }
 
     /// Tokens in a macro call need not be Rust, so only a limit is worth telling of.
-    fn tolerate<T>(&mut self, outcome: Result<T, Refusal>) -> Option<T> {
-        if let Err(Refusal::Limit(span, reason)) = &outcome {
-            self.gaps.push((*span, reason.clone()));
+    fn tolerantly<T>(&mut self, lower: impl FnOnce(&mut Self) -> T) -> T {
+        let (lowered, refusal) = self.apart(lower);
+        if let Some(Refusal::Limit(span, reason)) = refusal {
+            self.gaps.push((span, reason));
         }
-        outcome.ok()
+        lowered
     }
 
     fn parameter(&mut self, parameter: &Parameter<'_, 'p>) -> Pattern {
         match parameter.pattern {
             [.., name] if parameter.is_self() => Pattern::Bind(self.locals.bind(name), None),
             [name] if name.text != "_" => Pattern::Bind(self.locals.bind(name), None),
-            tokens => self.parse_pattern(tokens),
+            tokens => self.tolerantly(|this| this.parse_pattern(tokens)),
         }
     }
 

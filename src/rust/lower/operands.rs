@@ -1,77 +1,49 @@
-//! Finds the runs of tokens that need no grammar, so that syn can be spared them. Knows nothing of
-//! syn or the IR.
+//! Finds the runs of tokens that need no grammar, so that syn can be spared them. Knows nothing
+//! of syn or the IR.
 //!
 //! An *operand* is a path or a literal. A *link* is what may follow one: `?`, `.await`, `.field`,
-//! `.method(…)` or `(…)`. A link is *flat* if no argument in it has more than borrows, an operand
-//! and links without arguments. Operators, keywords and whatever nests are left to syn.
+//! `.method(…)` or `(…)`. A *chain* is an operand, a macro call or a struct literal, with its
+//! borrows and links. Operators, keywords and closures are left to syn.
 
-use crate::rust::syntax::turbofish_end;
+use crate::rust::syntax::{is_macro_call, turbofish_end};
 use crate::rust::token::{Kind, Token, Tokens};
 
-/// What a link's own arguments may be.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Arguments {
-    None,
-    Flat,
-}
-
-/// The flat links that were found in a run of tokens.
-pub struct Links {
-    /// By the position of a link's first token, the position after its last; otherwise 0.
-    ends: Vec<u32>,
-}
-
-impl Links {
-    pub fn new(tokens: &[Token]) -> Self {
-        Self {
-            ends: vec![0; tokens.len()],
-        }
-    }
-
-    /// The end of the link that was found at `at`.
-    pub fn end(&self, at: usize) -> Option<usize> {
-        let end = *self.ends.get(at)?;
-        (end > 0).then_some(end as usize)
-    }
-
-    /// How many were found in a row from `at` on.
-    pub fn count(&self, at: usize) -> usize {
-        std::iter::successors(self.end(at), |&at| self.end(at)).count()
-    }
-
-    /// Finds the flat links in a row from `at` on, and returns where they end.
-    pub fn find(&mut self, tokens: &[Token], mut at: usize, allowed: Arguments) -> usize {
-        loop {
-            let end = match arguments_of(tokens, at) {
-                Some(open) if self.are_flat(tokens, open, allowed) => tokens.after(open),
-                Some(_) => return at,
-                None if tokens.text(at) == "?" => at + 1,
-                None if tokens.text(at) == "." && is_member(tokens, at + 1) => at + 2,
-                None => return at,
-            };
-            self.ends[at] = end as u32;
-            at = end;
-        }
-    }
-
-    /// The end of the borrows, operand and flat links at `at`.
-    pub fn find_flat(&mut self, tokens: &[Token], at: usize, allowed: Arguments) -> Option<usize> {
-        let end = operand_end(tokens, borrows_end(tokens, at))?;
-        Some(self.find(tokens, end, allowed))
-    }
-
-    fn are_flat(&mut self, tokens: &[Token], open: usize, allowed: Arguments) -> bool {
-        let (mut at, close) = (open + 1, tokens.after(open) - 1);
-        while at < close && allowed == Arguments::Flat {
-            match self.find_flat(tokens, at, Arguments::None) {
-                Some(end) if end == close || tokens.text(end) == "," => at = end + 1,
-                _ => return false,
+/// The end of the link at `at`.
+pub fn link_end(tokens: &[Token], at: usize) -> Option<usize> {
+    match tokens.text(at) {
+        "?" => Some(at + 1),
+        "." | "(" => match arguments_of(tokens, at) {
+            Some(open) => {
+                let end = tokens.after(open);
+                let is_type = open == at && is_closure_trait(tokens.text(at.wrapping_sub(1)))
+                    || tokens.text(end) == "->";
+                (!is_type).then_some(end)
             }
-        }
-        let callee = tokens.text(open.wrapping_sub(1));
-        let is_type = is_closure_trait(callee) || tokens.text(close + 1) == "->";
-        at >= close && !is_type
+            None => is_member(tokens, at + 1).then_some(at + 2),
+        },
+        _ => None,
     }
+}
+
+/// Where each of the links in a row from `at` on ends.
+pub fn link_ends(tokens: &[Token], at: usize) -> impl Iterator<Item = usize> {
+    std::iter::successors(link_end(tokens, at), |&at| link_end(tokens, at))
+}
+
+/// The end of the chain at `at`, where no condition stands: braces there would be a block.
+pub fn chain_end(tokens: &[Token], at: usize) -> Option<usize> {
+    let start = borrows_end(tokens, at);
+    let mut end = operand_end(tokens, start)?;
+    if tokens.is(start, Kind::Word) && is_macro_call(tokens, end - 1) {
+        end = tokens.after(end + 1);
+    } else if is_struct_literal(tokens, start, end) {
+        end = tokens.after(end);
+    }
+    Some(link_ends(tokens, end).last().unwrap_or(end))
+}
+
+pub fn is_struct_literal(tokens: &[Token], path: usize, path_end: usize) -> bool {
+    tokens.text(path_end) == "{" && !is_literal(&tokens[path])
 }
 
 pub fn is_closure_trait(name: &str) -> bool {

@@ -4,20 +4,13 @@ use syn::Pat;
 
 use super::Lowerer;
 use super::literals::{literal, negated};
-use super::operands::{borrows_end, is_literal};
+use super::operands::{is_literal, operand_end};
 use super::render::Frame;
 use crate::ir::{Literal, Pattern, Slot};
-use crate::rust::syntax::type_end;
+use crate::rust::attributes::Attributes;
+use crate::rust::syntax::{split, type_end};
 use crate::rust::token::{Kind, Token, Tokens, is_capitalised};
 use crate::source::Name;
-
-pub fn member_name(frame: &Frame, member: &syn::Member) -> Name {
-    let span = match member {
-        syn::Member::Named(name) => name.span(),
-        syn::Member::Unnamed(index) => index.span,
-    };
-    frame.token(span).name()
-}
 
 fn by_position(elements: Vec<Pattern>) -> Vec<(Name, Pattern)> {
     let names = (0_usize..).map(|position| Name::from(&position.to_string()));
@@ -26,10 +19,32 @@ fn by_position(elements: Vec<Pattern>) -> Vec<(Name, Pattern)> {
 
 impl<'p> Lowerer<'_, 'p> {
     pub(super) fn parse_pattern(&mut self, tokens: &[Token<'p>]) -> Pattern {
-        let mut frame = Frame::new(tokens, false);
-        let parsed = frame.parse(Pat::parse_multi_with_leading_vert);
-        self.tolerate(parsed)
-            .map_or(Pattern::Refutable, |tree| self.pattern(&frame, &tree))
+        self.nested_pattern(tokens, self.locals.slot_count())
+    }
+
+    fn nested_pattern(&mut self, tokens: &[Token<'p>], first_slot: u32) -> Pattern {
+        let frame = Frame::new(tokens, false);
+        if !tokens.is_empty() && self.cut_off(&frame, 1, 0).is_some() {
+            return Pattern::Refutable;
+        }
+        let start = usize::from(tokens.text(0) == "mut");
+        let is_whole = |end| {
+            end == tokens.len()
+                || matches!(tokens.text(end), "(" | "{") && tokens.after(end) == tokens.len()
+        };
+        self.depth += 1;
+        let pattern = match tokens {
+            [only] if matches!(only.text, "_" | "..") => Pattern::Wildcard,
+            _ if operand_end(tokens, start).is_some_and(is_whole) => {
+                self.operand_pattern(&frame, start, first_slot, true)
+            }
+            _ => (self.parsed(&frame, Pat::parse_multi_with_leading_vert))
+                .map_or(Pattern::Refutable, |tree| {
+                    self.subpattern(&frame, &tree, first_slot)
+                }),
+        };
+        self.depth -= 1;
+        pattern
     }
 
     pub(super) fn pattern(&mut self, frame: &Frame<'_, 'p>, pattern: &Pat) -> Pattern {
@@ -39,13 +54,15 @@ impl<'p> Lowerer<'_, 'p> {
 
     /// A name that was bound since `first_slot` is in another alternative, and shares its slot.
     fn subpattern(&mut self, frame: &Frame<'_, 'p>, pattern: &Pat, first_slot: u32) -> Pattern {
-        let mut inner =
-            |this: &mut Self, pattern: &Pat| this.subpattern(frame, pattern, first_slot);
+        let inner = |this: &mut Self, pattern: &Pat| this.subpattern(frame, pattern, first_slot);
         match pattern {
             Pat::Wild(_) | Pat::Rest(_) => Pattern::Wildcard,
             Pat::Ident(binding) => {
                 let at = frame.at(binding.ident.span());
-                match (self.operand_pattern(frame, at, first_slot), &binding.subpat) {
+                match (
+                    self.operand_pattern(frame, at, first_slot, false),
+                    &binding.subpat,
+                ) {
                     (Pattern::Bind(slot, _), Some((_, pattern))) => {
                         Pattern::Bind(slot, Some(Box::new(inner(self, pattern))))
                     }
@@ -53,7 +70,7 @@ impl<'p> Lowerer<'_, 'p> {
                 }
             }
             Pat::Lit(written) => {
-                self.operand_pattern(frame, frame.at(written.lit.span()), first_slot)
+                self.operand_pattern(frame, frame.at(written.lit.span()), first_slot, false)
             }
             Pat::Or(or) => Pattern::Or(or.cases.iter().map(|case| inner(self, case)).collect()),
             Pat::Paren(group) => inner(self, &group.pat),
@@ -61,23 +78,18 @@ impl<'p> Lowerer<'_, 'p> {
             Pat::Guard(guarded) => inner(self, &guarded.pat),
             Pat::Path(path) => {
                 let start = Self::path_start(frame, path.qself.as_ref(), &path.path);
-                self.operand_pattern(frame, start, first_slot)
+                self.operand_pattern(frame, start, first_slot, false)
             }
             Pat::Struct(record) => {
                 let start = Self::path_start(frame, record.qself.as_ref(), &record.path);
-                let fields = record
-                    .fields
+                self.operand_pattern(frame, start, first_slot, true)
+            }
+            Pat::Tuple(tuple) => Pattern::Tuple(positional(
+                tuple
+                    .elems
                     .iter()
-                    .map(|field| (member_name(frame, &field.member), inner(self, &field.pat)));
-                let fields = fields.collect();
-                Pattern::Constructor(self.path(frame, start).0, fields)
-            }
-            Pat::TupleStruct(tuple) => {
-                let start = Self::path_start(frame, tuple.qself.as_ref(), &tuple.path);
-                let elements = self.positional(tuple.elems.iter(), &mut inner);
-                Pattern::Constructor(self.path(frame, start).0, by_position(elements))
-            }
-            Pat::Tuple(tuple) => Pattern::Tuple(self.positional(tuple.elems.iter(), &mut inner)),
+                    .map(|element| (is_rest(element), inner(self, element))),
+            )),
             Pat::Slice(slice) => {
                 let elements = slice
                     .elems
@@ -100,8 +112,14 @@ impl<'p> Lowerer<'_, 'p> {
         }
     }
 
-    /// A literal, a variable, or a path with the flat arguments that it may have.
-    fn operand_pattern(&mut self, frame: &Frame<'_, 'p>, at: usize, first_slot: u32) -> Pattern {
+    /// A literal, a variable, or a path with its fields. Braces after it may be a block instead.
+    fn operand_pattern(
+        &mut self,
+        frame: &Frame<'_, 'p>,
+        at: usize,
+        first_slot: u32,
+        owns_braces: bool,
+    ) -> Pattern {
         let (tokens, token) = (frame.tokens, &frame.tokens[at]);
         if token.text == "-" {
             return Pattern::Literal(negated(literal(&tokens[at + 1])).unwrap_or(Literal::Other));
@@ -114,7 +132,11 @@ impl<'p> Lowerer<'_, 'p> {
             || next == "@"
             || matches!(previous, "const" | "static" | "ref")
             || previous == "mut" && tokens.text(at.wrapping_sub(2)) != "&";
-        if is_variable && token.kind == Kind::Word && !matches!(next, "::" | "(") {
+        if is_variable
+            && token.kind == Kind::Word
+            && !matches!(next, "::" | "(")
+            && !(owns_braces && next == "{")
+        {
             let shared = self
                 .locals
                 .find(token.word(), token.hygiene)
@@ -122,32 +144,36 @@ impl<'p> Lowerer<'_, 'p> {
             return Pattern::Bind(shared.unwrap_or_else(|| self.locals.bind(token)), None);
         }
         let (path, last) = self.path(frame, at);
-        let elements = match tokens.text(last + 1) {
-            "(" => (frame.flat_arguments(last + 1))
-                .map(|start| self.operand_pattern(frame, borrows_end(tokens, start), first_slot))
-                .collect(),
-            _ => Vec::new(),
+        let fields = || {
+            split(tokens.inside(last + 1), ",")
+                .map(|field| field.rest(Attributes::at(field, 0).end))
         };
-        Pattern::Constructor(path, by_position(elements))
+        let fields = match tokens.text(last + 1) {
+"(" => by_position(positional(fields().map(|field| {
+let is_rest = matches!(field, [.., dots] if dots.text == ".." && (field.len() == 1 || field.text(1) == "@"));
+(is_rest, self.nested_pattern(field, first_slot))
+}))),
+"{" if owns_braces => fields().filter_map(|field| match field {
+[name, colon, pattern @ ..] if colon.text == ":" => Some((name.name(), self.nested_pattern(pattern, first_slot))),
+[.., name] if name.text != ".." => Some((name.name(), self.nested_pattern(field, first_slot))),
+_ => None,
+}).collect(),
+_ => Vec::new(),
+};
+        Pattern::Constructor(path, fields)
     }
+}
 
-    /// The elements before any `..`. The positions of those after it are not known, so their
-    /// variables are declared and given no value.
-    fn positional<'t>(
-        &mut self,
-        elements: impl Iterator<Item = &'t Pat>,
-        lower: &mut impl FnMut(&mut Self, &Pat) -> Pattern,
-    ) -> Vec<Pattern> {
-        let (mut known, mut is_open) = (Vec::new(), false);
-        for element in elements {
-            is_open |= is_rest(element);
-            let lowered = lower(self, element);
-            if !is_open {
-                known.push(lowered);
-            }
-        }
-        known
-    }
+/// The elements before any `..`, which each says whether it is. The positions of those after it are
+/// not known, so their variables are declared and given no value.
+fn positional(elements: impl Iterator<Item = (bool, Pattern)>) -> Vec<Pattern> {
+    let mut is_open = false;
+    elements
+        .filter_map(|(is_rest, pattern)| {
+            is_open |= is_rest;
+            (!is_open).then_some(pattern)
+        })
+        .collect()
 }
 
 fn is_rest(pattern: &Pat) -> bool {

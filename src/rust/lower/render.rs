@@ -1,13 +1,14 @@
 //! Hands tokens to syn, and maps its spans back to them. Knows nothing of the IR.
 //!
-//! Syn's cost is by the token, so it is shown only the structure. Attributes, test code, inner
-//! items and the arguments of macros are left out, and so are flat links (see `operands`):
+//! Syn's cost is by the token, so it is shown only the structure, one level at a time. Attributes,
+//! test code, inner items, links (see `operands`) and what is inside macro calls, blocks and struct
+//! literals are left out:
 //!
 //! | Written | Shown |
 //! |---|---|
 //! | `a::b::<T>` | `x` |
-//! | `"text"`, `a::b(&c.d).e().await?` | `true`, which syn reads fastest |
-//! | `f(c + 1).d(e).g(!h)` | `x(x + true)(!x)` |
+//! | `"text"`, `a::b(c + 1).e().await?` | `true`, which syn reads fastest |
+//! | `if !a.b { c(); d }` | `if !true {}` |
 //! | `(a + b).c()` | `(x + x)?` |
 
 use std::cell::RefCell;
@@ -16,11 +17,9 @@ use proc_macro2::{Delimiter, Group, Ident, Literal, Punct, Spacing, TokenStream,
 use syn::parse::Parser;
 
 use super::gauge::Gauge;
-use super::operands::{Arguments, Links, arguments_of, is_closure_trait, is_literal, operand_end};
+use super::operands::{is_closure_trait, is_literal, link_ends, operand_end};
 use crate::rust::attributes::Attributes;
-use crate::rust::syntax::{
-    element_end, is_macro_call, item_end, item_head, starts_statement, turbofish_end,
-};
+use crate::rust::syntax::{element_end, is_macro_call, item_end, item_head, starts_statement};
 use crate::rust::token::{Kind, Shape, Token, Tokens};
 use crate::source::Span;
 
@@ -39,7 +38,7 @@ pub enum Refusal {
 /// A run of tokens that is being lowered.
 pub struct Frame<'t, 'p> {
     pub tokens: &'t [Token<'p>],
-    pub links: Links,
+
     /// It is inside a macro call, so the index has not seen its items.
     is_in_macro: bool,
 }
@@ -48,17 +47,12 @@ impl<'t, 'p> Frame<'t, 'p> {
     pub fn new(tokens: &'t [Token<'p>], is_in_macro: bool) -> Self {
         Self {
             tokens,
-            links: Links::new(tokens),
+
             is_in_macro,
         }
     }
 
-    /// Whether it is one operand with its borrows and flat links, which leaves syn nothing to do.
-    pub fn is_flat(&mut self) -> bool {
-        self.links.find_flat(self.tokens, 0, Arguments::Flat) == Some(self.tokens.len())
-    }
-
-    pub fn parse<T>(&mut self, parser: impl Parser<Output = T>) -> Result<T, Refusal> {
+    pub fn parse<T>(&self, parser: impl Parser<Output = T>) -> Result<T, Refusal> {
         let length = self.tokens.len();
         let shown = RULER.with_borrow_mut(|ruler| {
             if ruler.subspan(..=length).is_none() {
@@ -69,7 +63,7 @@ impl<'t, 'p> Frame<'t, 'p> {
                 frame: self,
                 ruler,
                 gauge: Gauge::default(),
-                shown: Vec::new(),
+                shown: Vec::with_capacity(length.min(16)),
             };
             renderer.run(0, length)
         })?;
@@ -97,20 +91,8 @@ impl<'t, 'p> Frame<'t, 'p> {
         self.tokens.part(first, last.max(first) + 1).span()
     }
 
-    /// Where each argument starts in a flat link, whose `(` is at `open`.
-    pub fn flat_arguments(&self, open: usize) -> impl Iterator<Item = usize> {
-        let (tokens, close) = (self.tokens, self.tokens.after(open) - 1);
-        let next = move |&(mut at): &usize| {
-            while at < close && tokens.text(at) != "," {
-                at = turbofish_end(tokens, at).max(at + 1);
-            }
-            Some(at + 1)
-        };
-        std::iter::successors(Some(open + 1), next).take_while(move |&at| at < close)
-    }
-
     /// The end of the attributes, test code or item at `at`.
-    fn left_out(&self, at: usize) -> Option<usize> {
+    pub fn left_out(&self, at: usize) -> Option<usize> {
         let tokens = self.tokens;
         match tokens[at].kind {
             Kind::Punct if tokens.text(at) == "#" => match Attributes::at(tokens, at) {
@@ -129,14 +111,23 @@ impl<'t, 'p> Frame<'t, 'p> {
 }
 
 /// A constant that the index has not seen is read as a `let`.
-fn is_constant(tokens: &[Token], at: usize) -> bool {
+pub fn is_constant(tokens: &[Token], at: usize) -> bool {
     matches!(tokens.text(at), "const" | "static")
         && tokens.text(at + 2) == ":"
         && starts_statement(tokens, at)
 }
 
+/// Whether what is inside braces belongs to a `match`.
+fn has_arms(tokens: &[Token]) -> bool {
+    tokens
+        .top_level()
+        .map(|at| tokens[at].text)
+        .find(|text| matches!(*text, "=>" | ";"))
+        == Some("=>")
+}
+
 struct Renderer<'r, 't, 'p> {
-    frame: &'r mut Frame<'t, 'p>,
+    frame: &'r Frame<'t, 'p>,
     ruler: &'r Literal,
     gauge: Gauge,
     /// The content so far of all open groups, outermost first.
@@ -152,7 +143,8 @@ impl Renderer<'_, '_, '_> {
             } else if let Some(next) = operand_end(tokens, at) {
                 self.operand(at, next)?
             } else if tokens.is(at, Kind::Open) {
-                let next = self.group(at, true)?;
+                let has_content = tokens.text(at) != "{" || has_arms(tokens.inside(at));
+                let next = self.group(at, has_content)?;
                 self.links_of_group(next)?
             } else {
                 self.single(at)?;
@@ -172,8 +164,8 @@ impl Renderer<'_, '_, '_> {
             let next = self.group(end + 1, false)?;
             return self.links_of_group(next);
         }
-        let after_flat = self.frame.links.find(tokens, end, Arguments::Flat);
-        let is_value = is_literal(token) || after_flat > end || tokens.text(end) == ".";
+        let after_links = link_ends(tokens, end).last().unwrap_or(end);
+        let is_value = is_literal(token) || after_links > end || tokens.text(end) == ".";
         match previous {
             // Neither an ABI nor a negative pattern may be `true`.
             "extern" => {}
@@ -190,33 +182,21 @@ impl Renderer<'_, '_, '_> {
             }
             _ => self.word("x", start)?,
         }
-        self.links(after_flat)
+        Ok(after_links)
     }
 
-    /// Passes over flat links, and shows only the arguments of the others.
-    fn links(&mut self, mut at: usize) -> Result<usize, Refusal> {
-        let tokens = self.frame.tokens;
-        loop {
-            at = self.frame.links.find(tokens, at, Arguments::Flat);
-            match arguments_of(tokens, at) {
-                Some(open) => at = self.group(open, true)?,
-                None => return Ok(at),
-            }
-        }
-    }
-
-    /// A `?` stands for them, so that syn tells which expression they belong to.
+    /// Passes over the links after a group. A `?` stands for them, so that syn tells which expression they belong to.
     fn links_of_group(&mut self, at: usize) -> Result<usize, Refusal> {
-        if !matches!(self.frame.tokens.text(at), "." | "?") {
-            return Ok(at);
+        let tokens = self.frame.tokens;
+        match link_ends(tokens, at)
+            .last()
+            .filter(|_| tokens.text(at) != "(")
+        {
+            Some(end) => self
+                .show(Punct::new('?', Spacing::Alone).into(), at)
+                .map(|()| end),
+            None => Ok(at),
         }
-        let (mark, first) = (Punct::new('?', Spacing::Alone), self.shown.len());
-        self.show(mark.into(), at)?;
-        let end = self.links(at)?;
-        if end == at {
-            self.shown.truncate(first);
-        }
-        Ok(end)
     }
 
     fn group(&mut self, open: usize, has_content: bool) -> Result<usize, Refusal> {
@@ -242,7 +222,6 @@ impl Renderer<'_, '_, '_> {
         let tokens = self.frame.tokens;
         let token = &tokens[at];
         match token.kind {
-            Kind::Word if is_constant(tokens, at) => self.word("let", at),
             Kind::Word => self.word(token.text, at),
             Kind::Lifetime => {
                 self.push(Punct::new('\'', Spacing::Joint).into(), at, at);

@@ -16,7 +16,7 @@ use super::items::{
     Anchor, Code, Items, MacroCall, Module, ModuleContent, Scope, ScopeId, Site, WrittenPath,
     unreadable,
 };
-use super::lexer::lex;
+use super::lexer::lex_without_tests;
 use super::limits::MAX_NESTING;
 use super::syntax::{ItemEnd, element_end, item_end, item_head};
 use super::token::{Kind, Token, Tokens, is_capitalised};
@@ -40,7 +40,7 @@ pub struct ScannedFile<'p> {
 }
 
 pub fn scan_file<'p>(around: Surroundings<'_, 'p>, file: FileId) -> ScannedFile<'p> {
-    let lexed = lex(&around.sources.file(file).text, file, 0);
+    let lexed = lex_without_tests(&around.sources.file(file).text, file);
     let mut items = Items::default();
     let scope = items.add_scope(Scope {
         parent: None,
