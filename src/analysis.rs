@@ -113,20 +113,24 @@ pub fn run(project: &Project, options: &Options) -> Analysis {
     }
 }
 
-/// The functions that may hold a finding. Callers can protect, handle or excuse a race, so those
+/// The events that may hold a finding. Callers can protect, handle or excuse a race, so those
 /// that a verdict asks about are evaluated, and the verdict is reached again.
-fn suspects(analyser: &mut Analyser, catalog: &Catalog, options: &Options) -> Vec<Unit> {
-    let all: Vec<Unit> = analyser.flow.traces.keys().copied().collect();
-    let mut open = rules::suspects(&World::new(analyser, catalog), &all, &options.rules);
-    let suspects = open.iter().map(|(unit, _)| *unit).collect();
+fn suspects(analyser: &mut Analyser, catalog: &Catalog, options: &Options) -> Vec<rules::Suspect> {
+    let traces = analyser.flow.traces.values();
+    let all = traces.flat_map(|trace| trace.events.iter().map(|id| (trace.unit, *id)));
+    let mut open = rules::suspects(&World::new(analyser, catalog), all, &options.rules);
+    let suspects = open.iter().map(|(event, _)| *event).collect();
     while !open.is_empty() {
         let changed =
             analyser.evaluate_callers(open.iter().flat_map(|(_, asked)| asked).copied().collect());
         let affected = open
             .iter()
             .filter(|(_, asked)| asked.iter().any(|unit| changed.contains(unit)));
-        let units: Vec<Unit> = affected.map(|(unit, _)| *unit).collect();
-        open = rules::suspects(&World::new(analyser, catalog), &units, &options.rules);
+        open = rules::suspects(
+            &World::new(analyser, catalog),
+            affected.map(|(event, _)| *event),
+            &options.rules,
+        );
     }
     suspects
 }

@@ -8,7 +8,7 @@ use std::cmp::Ordering;
 use std::fmt;
 use std::hash::{BuildHasher, Hash, Hasher};
 use std::ops::Deref;
-use std::sync::{Mutex, PoisonError};
+use std::sync::{LazyLock, Mutex, PoisonError};
 
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
@@ -171,6 +171,15 @@ impl fmt::Debug for Name {
     }
 }
 
+/// The name of a tuple's field.
+pub fn position_name(index: usize) -> Name {
+    static FIRST: LazyLock<Vec<Name>> =
+        LazyLock::new(|| (0..32).map(|i| Name::from(&i.to_string())).collect());
+    FIRST
+        .get(index)
+        .copied()
+        .unwrap_or_else(|| Name::from(&index.to_string()))
+}
 #[cfg(test)]
 mod tests {
     use super::*;

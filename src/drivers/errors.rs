@@ -119,7 +119,7 @@ impl Scan<'_> {
 
     fn literal(&mut self, literal: Literal) {
         match literal {
-            Literal::Int(number) => self.code(&number.to_string()),
+            Literal::Int(number @ 1000..) => self.code(&number.to_string()),
             Literal::Text(text) if text.len() < 200 && !crate::sql::looks_like_sql(&text) => {
                 self.code(&text);
                 let text = text.to_lowercase();

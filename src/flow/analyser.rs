@@ -6,19 +6,27 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::evaluator::Evaluator;
 use super::send::Statements;
-use super::summary::{MAX_CALL_DEPTH, Summary};
+use super::summary::{Ending, MAX_CALL_DEPTH, Summary};
 use super::{Flow, Unit, definitions};
 use crate::drivers::Drivers;
 use crate::ir::{Body, ConstId, FunctionId};
 use crate::isolate::isolate;
-use crate::model::Value;
+use crate::model::{Action, Value};
 use crate::project::Project;
 use crate::routines::{Routine, RoutineKind};
 use crate::rust::{Function, Program};
-use crate::source::{FileId, Name, Skipped, Span};
+use crate::source::{FileId, Language, Skipped, Span};
 
 /// How many functions and constants may wait on each other.
 pub(super) const MAX_NESTED_SUMMARIES: usize = 150;
+
+/// How far a function has come, once its evaluation has begun.
+enum State {
+    /// It is being evaluated, or has no readable body.
+    Unknown,
+    Evaluated(Box<Ending>),
+    Summarised(Rc<Summary>),
+}
 
 /// The state that outlives the evaluation of one function.
 pub struct Analyser<'p> {
@@ -26,15 +34,14 @@ pub struct Analyser<'p> {
     pub program: &'p Program<'p>,
     pub drivers: &'p Drivers,
     pub routines: &'p [Routine],
-    pub(super) routines_by_name: FxHashMap<Name, usize>,
+    pub(super) routines_by_name: FxHashMap<String, usize>,
     /// By function: how many calls away a query may be.
     to_query: Vec<u8>,
     /// By function: the same for a network call, a guard or anything else that rules watch.
     to_effect: Vec<u8>,
     /// The functions whose possible callers have all been evaluated.
     completed: FxHashSet<Unit>,
-    /// `None` while it is being evaluated, or if it has no readable body.
-    summaries: FxHashMap<Unit, Option<Rc<Summary>>>,
+    states: FxHashMap<Unit, State>,
     pub(super) nesting: usize,
     pub(super) expression_depth: usize,
     pub(super) constants: FxHashMap<ConstId, Value>,
@@ -63,47 +70,70 @@ impl<'p> Analyser<'p> {
             routines_by_name: named
                 .map(|(index, routine)| (routine_key(&routine.name), index))
                 .collect(),
-            to_query: program.distances(&|function| drivers.may_query(project, function)),
-            to_effect: program.distances(&|function| drivers.may_have_effect(function)),
+            to_query: program.distances(&|id| drivers.may_query(project, program.function(id))),
+            to_effect: program.distances(&|id| drivers.may_have_effect(program.function(id))),
             completed: FxHashSet::default(),
-            summaries: FxHashMap::default(),
+            states: FxHashMap::with_capacity_and_hasher(
+                program.functions().len(),
+                Default::default(),
+            ),
             nesting: 0,
             expression_depth: 0,
             constants: FxHashMap::default(),
             statements: FxHashMap::default(),
             loaded_files: program.included_files().into_iter().collect(),
-            flow: Flow::default(),
+            // Room that is never used costs nothing, where growing would copy.
+            flow: Flow {
+                events: Vec::with_capacity(16 * program.functions().len()),
+                ..Flow::default()
+            },
         }
     }
 
     /// Evaluates every function in which a finding can form, and any that `also` accepts.
     pub fn evaluate(&mut self, also: &dyn Fn(FunctionId) -> bool) {
         let (project, program, drivers) = (self.project, self.program, self.drivers);
-        let has_routines = !self.routines_by_name.is_empty();
-        let to_write = program.distances(&|function| drivers.may_write(project, function));
+        let functions = || (0..).map(FunctionId).zip(program.functions());
+        let querying = functions()
+            .map(|(id, _)| id)
+            .filter(|id| self.to_query[id.0 as usize] == 0);
+        self.evaluate_all(&querying.collect::<Vec<_>>());
+        let to_write = program.distances(&|id| self.writes(id));
         let can_race = |id: FunctionId, function: &Function| {
-            let to_query = self.to_query[id.0 as usize];
-            to_query == 0
-                || usize::from(to_write[id.0 as usize]) <= MAX_CALL_DEPTH
-                || (has_routines && to_query == 1)
+            usize::from(to_write[id.0 as usize]) <= MAX_CALL_DEPTH
                 || drivers.may_race_locally(project, function)
+                || (self.to_query[id.0 as usize] <= 2 && drivers.may_build_query(project, function))
                 || (drivers.may_fan_out(function)
                     && (self.uses_database(id) || self.has_effects(id)))
         };
-        let functions = (0..).map(FunctionId).zip(program.functions());
-        let roots: Vec<FunctionId> = functions
-            .filter(|(id, function)| can_race(*id, function) || also(*id))
-            .map(|(id, _)| id)
-            .collect();
-        self.evaluate_all(&roots);
+        let others = functions().filter(|(id, function)| can_race(*id, function) || also(*id));
+        self.evaluate_all(&others.map(|(id, _)| id).collect::<Vec<_>>());
         for (index, routine) in self.routines.iter().enumerate() {
             if routine.kind != RoutineKind::Script
                 || !self.loaded_files.contains(&routine.span.file)
             {
-                self.summary(Unit::Routine(index));
+                self.evaluate_once(Unit::Routine(index));
             }
         }
         definitions::complete(&mut self.flow, project, program, drivers);
+    }
+
+    /// Whether a function, once evaluated, turns out to write or lock, itself or by a stored routine.
+    fn writes(&self, id: FunctionId) -> bool {
+        let Some(trace) = self.flow.traces.get(&Unit::Function(id)) else {
+            return false;
+        };
+        let may_write = self
+            .drivers
+            .may_write(self.project, self.program.function(id));
+        trace.events.iter().map(|id| &self.flow[*id]).any(|event| {
+            let is_in_routine =
+                || self.project.sources.file(event.origin().file).language == Language::Sql;
+            event.session.is_some()
+                && !matches!(event.action, Action::Connect)
+                && !event.sent().is_some_and(|sent| sent.is_plain_read)
+                && (may_write && event.trail.len() <= 2 || event.trail.len() > 1 && is_in_routine())
+        })
     }
 
     /// Evaluates whatever may call these. Returns those for which that was still to do.
@@ -115,7 +145,7 @@ impl<'p> Analyser<'p> {
         };
         let mut callers: Vec<FunctionId> = units.iter().flat_map(callers_of).collect();
         callers.sort_unstable();
-        callers.retain(|id| !self.summaries.contains_key(&Unit::Function(*id)));
+        callers.retain(|id| !self.states.contains_key(&Unit::Function(*id)));
         self.evaluate_all(&callers);
         if callers.is_empty() {
             FxHashSet::default()
@@ -129,14 +159,15 @@ impl<'p> Analyser<'p> {
     fn evaluate_all(&mut self, functions: &[FunctionId]) {
         let program = self.program;
         rayon::in_place_scope(|scope| {
-            scope.spawn(|_| {
-                functions
-                    .iter()
-                    .rev()
-                    .for_each(|id| _ = (program.body(*id), program.signature(*id)))
-            });
+            if rayon::current_num_threads() > 1 {
+                scope.spawn(|_| {
+                    functions
+                        .iter()
+                        .for_each(|id| super::ahead::lower(program, *id))
+                });
+            }
             for &id in functions {
-                self.summary(Unit::Function(id));
+                self.evaluate_once(Unit::Function(id));
             }
         });
     }
@@ -156,8 +187,11 @@ impl<'p> Analyser<'p> {
 }
 
 /// `FindDock` in SQL is `find_dock` in Rust.
-pub(super) fn routine_key(name: &str) -> Name {
-    Name::from(&name.replace('_', "").to_lowercase())
+pub(super) fn routine_key(name: &str) -> String {
+    name.chars()
+        .filter(|letter| *letter != '_')
+        .flat_map(char::to_lowercase)
+        .collect()
 }
 
 impl<'p> Analyser<'p> {
@@ -187,29 +221,38 @@ impl<'p> Analyser<'p> {
 
     /// `None` for a recursive call, which is then treated as unresolved.
     pub(super) fn summary(&mut self, unit: Unit) -> Option<Rc<Summary>> {
-        if let Some(known) = self.summaries.get(&unit) {
-            return known.clone();
+        self.evaluate_once(unit);
+        let state = self.states.get_mut(&unit)?;
+        if let State::Evaluated(ending) = state {
+            *state = State::Summarised(Rc::new(ending.summary(&self.flow, unit)));
+        }
+        match state {
+            State::Summarised(summary) => Some(summary.clone()),
+            _ => None,
+        }
+    }
+
+    fn evaluate_once(&mut self, unit: Unit) {
+        if self.states.contains_key(&unit) {
+            return;
         }
         if self.nesting >= MAX_NESTED_SUMMARIES {
             let reason = format!(
                 "not followed from a caller: calls nest more than {MAX_NESTED_SUMMARIES} deep"
             );
-            self.truncate(unit, reason);
-            return None;
+            return self.truncate(unit, reason);
         }
-        self.summaries.insert(unit, None);
+        self.states.insert(unit, State::Unknown);
         let depths = (self.nesting, self.expression_depth);
         self.nesting += 1;
         let outcome = isolate("following values", self.span(unit), || {
-            Evaluator::summarise(self, unit)
+            Evaluator::run(self, unit)
         });
         (self.nesting, self.expression_depth) = depths;
-        let summary = outcome
-            .map_err(|fault| self.flow.skipped.push(fault))
-            .ok()
-            .flatten();
-        let summary = summary.map(Rc::new);
-        self.summaries.insert(unit, summary.clone());
-        summary
+        match outcome {
+            Ok(Some(ending)) => _ = self.states.insert(unit, State::Evaluated(Box::new(ending))),
+            Ok(None) => {}
+            Err(fault) => self.flow.skipped.push(fault),
+        }
     }
 }

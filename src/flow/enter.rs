@@ -14,7 +14,7 @@ const MAX_INLINE_DEPTH: u32 = 14;
 const MAX_FRAMES: usize = 50_000;
 /// The size in bytes up to which a function that uses no database is read, for a getter or a
 /// constructor, and for one that is given what was read from the database.
-const SMALL_HELPER: usize = 700;
+pub(super) const SMALL_HELPER: usize = 700;
 const LARGE_HELPER: usize = 8000;
 
 impl Evaluator<'_, '_> {

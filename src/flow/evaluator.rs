@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use super::analyser::Analyser;
 use super::holds::Resource;
-use super::summary::Summary;
+use super::summary::Ending;
 use super::{Arm, Exit, Spawned, Trace, Unit};
 use crate::ir::{Body, Slot, Type, TypeId};
 use crate::library::Library;
@@ -138,7 +138,7 @@ impl<'a, 'p> Evaluator<'a, 'p> {
         }
     }
 
-    pub fn summarise(shared: &'a mut Analyser<'p>, unit: Unit) -> Option<Summary> {
+    pub fn run(shared: &'a mut Analyser<'p>, unit: Unit) -> Option<Ending> {
         let body = shared.body(unit)?;
         let mut evaluator = Self::new(shared, unit, body);
         let arguments = (0..body.params.len() as u32).map(|i| Root::Parameter(i).into());

@@ -1,6 +1,6 @@
 //! The value of each kind of expression.
 
-use std::rc::Rc;
+use std::sync::Arc;
 
 use super::evaluator::{Evaluator, MAX_STEPS};
 use crate::ir::{ConstId, ExprId, ExprKind, Literal, Operator, Path, Target, TypeKind};
@@ -193,7 +193,7 @@ impl Evaluator<'_, '_> {
         }
     }
 
-    fn eval_path(&mut self, path: &Path, span: Span) -> Value {
+    fn eval_path(&mut self, path: &Arc<Path>, span: Span) -> Value {
         if let Some(id) = self.constant_of(path) {
             return self.constant(id);
         }
@@ -206,7 +206,7 @@ impl Evaluator<'_, '_> {
         }
         let name = path.name();
         let is_capitalised = name.starts_with(char::is_uppercase);
-        let function = || Value::new(Shape::Function(FunctionPath(Rc::new(path.clone()))));
+        let function = || Value::new(Shape::Function(FunctionPath(path.clone())));
         match &path.target {
             Target::Type(id) => function().typed(Some(&types::of_id(*id))),
             Target::Member(ty)

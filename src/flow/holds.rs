@@ -10,6 +10,8 @@ use crate::sql::{Advisory, Statement};
 /// The most holds that one path keeps.
 const MAX_HOLDS: usize = 20;
 
+type HoldList = smallvec::SmallVec<[Hold; MAX_HOLDS + 4]>;
+
 /// A guard or a transaction, which ends when the value that owns it is dropped.
 pub(super) struct Resource {
     event: EventId,
@@ -130,6 +132,22 @@ impl Evaluator<'_, '_> {
 
     /// `held` after one more event.
     pub fn holding(&self, held: Holds, new: Hold) -> Holds {
+        self.holding_all(held, [new])
+    }
+
+    pub fn holding_all(&self, held: Holds, events: impl IntoIterator<Item = Hold>) -> Holds {
+        let mut all = HoldList::from_slice(&held);
+        events
+            .into_iter()
+            .for_each(|new| self.add_hold(&mut all, new));
+        if all[..] == *held {
+            held
+        } else {
+            all[..].into()
+        }
+    }
+
+    fn add_hold(&self, held: &mut HoldList, new: Hold) {
         let flow = &self.shared.flow;
         let event = &flow[new.event];
         let lasts = match (&event.action, &event.session) {
@@ -140,7 +158,7 @@ impl Evaluator<'_, '_> {
             (Action::Sql(sent), Some(session))
                 if sent.ends_transaction() || sent.advisory == Some(Advisory::Release) =>
             {
-                return self.ending(&held, new, session);
+                return *held = self.ending(held, new, session);
             }
             (Action::Sql(sent), Some(session)) => match sent.statement {
                 Statement::Begin(_) => true,
@@ -150,7 +168,7 @@ impl Evaluator<'_, '_> {
                     true
                 }
                 Statement::RollbackToSavepoint => {
-                    return held.iter().filter(|old| !old.is_failure).copied().collect();
+                    return held.retain(|old| !old.is_failure);
                 }
                 _ if sent.writes => true,
                 // The first plain read takes the snapshot.
@@ -170,27 +188,23 @@ impl Evaluator<'_, '_> {
             },
             _ => false,
         };
-        if !lasts {
-            return held;
-        }
-        let mut all: Vec<Hold> = held.iter().copied().chain([new]).collect();
-        if all.len() > MAX_HOLDS {
+        held.extend(lasts.then_some(new));
+        if lasts && held.len() > MAX_HOLDS {
             let is_plain = |hold: &Hold| {
                 flow[hold.event]
                     .sent()
                     .is_some_and(|sent| sent.writes || sent.is_plain_read)
             };
-            all.remove(
-                (6..all.len())
-                    .find(|&index| is_plain(&all[index]))
+            held.remove(
+                (6..held.len())
+                    .find(|&index| is_plain(&held[index]))
                     .unwrap_or(MAX_HOLDS / 2),
             );
         }
-        all.into()
     }
 
     /// `held` after a commit, a rollback or the release of a session lock.
-    fn ending(&self, held: &Holds, end: Hold, session: &Session) -> Holds {
+    fn ending(&self, held: &[Hold], end: Hold, session: &Session) -> HoldList {
         let flow = &self.shared.flow;
         let is_release = flow[end.event]
             .sent()

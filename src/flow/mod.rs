@@ -4,6 +4,7 @@
 //! Each function is evaluated once over abstract values, with symbolic parameters. That gives its
 //! [`Trace`], and a bounded summary that callers restate in their own terms.
 
+mod ahead;
 mod analyser;
 mod call;
 mod context;

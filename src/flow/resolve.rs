@@ -100,7 +100,7 @@ impl<'p> Evaluator<'_, 'p> {
                         .and_then(|index| args.get(index)),
                     _ => None,
                 };
-                Some(argument.unwrap_or(declared).clone())
+                Some(*argument.unwrap_or(declared))
             }
             _ => None,
         })
@@ -269,7 +269,7 @@ impl<'p> Evaluator<'_, 'p> {
             return None;
         };
         (types::project_id(owner) == Some(*of_trait)).then(|| Path {
-            target: Target::Member(concrete.clone()),
+            target: Target::Member(*concrete),
             ..path.clone()
         })
     }
@@ -282,8 +282,7 @@ impl<'p> Evaluator<'_, 'p> {
         let program = self.shared.program;
         let is_trait = |id| program.type_def(id).kind == TypeDefKind::Trait;
         let owner = types::project_id(program.signature(*function).owner.as_ref()?)?;
-        (is_trait(owner) && !is_trait(types::project_id(concrete)?))
-            .then(|| (owner, concrete.clone()))
+        (is_trait(owner) && !is_trait(types::project_id(concrete)?)).then_some((owner, *concrete))
     }
 
     /// Of several implementations, those that use a database.
@@ -334,7 +333,7 @@ impl<'p> Evaluator<'_, 'p> {
             }
             let path = Path {
                 segments: vec![Name::from("from")],
-                target: Target::Member(ty.clone()),
+                target: Target::Member(*ty),
                 type_args: Vec::new(),
             };
             if let [id] = self.functions_at(&path, std::slice::from_ref(value))[..]

@@ -36,10 +36,28 @@ pub(super) struct Summary {
     pub has_trace: bool,
 }
 
-impl Evaluator<'_, '_> {
-    pub fn finish(mut self, result: Value, changed_arguments: Vec<(usize, Value)>) -> Summary {
-        let (proved, held) = (self.facts(), self.held());
-        let flow = &self.shared.flow;
+/// How a function ended. Its summary is made from this when it is first called, which many never are.
+pub(super) struct Ending {
+    result: Value,
+    changed_arguments: Vec<(usize, Value)>,
+    proved: Facts,
+    held: Holds,
+    is_open: bool,
+}
+
+impl Ending {
+    pub fn summary(&self, flow: &super::Flow, unit: super::Unit) -> Summary {
+        let Self {
+            result,
+            changed_arguments,
+            proved,
+            held,
+            is_open,
+        } = self;
+        let events = flow
+            .traces
+            .get(&unit)
+            .map_or(&[][..], |trace| &trace.events);
         let is_lasting = |id: &EventId| {
             flow[*id]
                 .sent()
@@ -50,14 +68,14 @@ impl Evaluator<'_, '_> {
             .map(|hold| hold.event)
             .filter(is_lasting)
             .collect();
-        for value in
-            std::iter::once(&result).chain(changed_arguments.iter().map(|(_, value)| value))
+        for value in std::iter::once(result).chain(changed_arguments.iter().map(|(_, value)| value))
         {
             collect_events(value, &mut needed);
         }
         needed.extend(proved.iter().flat_map(|fact| fact.events()));
         needed.sort_unstable();
-        let mut ranked: Vec<(usize, EventId)> = (self.trace.events.iter())
+        let mut ranked: Vec<(usize, EventId)> = events
+            .iter()
             .filter_map(|id| Some((rank(&flow[*id], needed.binary_search(id).is_ok())?, *id)))
             .collect();
         ranked.sort_unstable();
@@ -80,11 +98,14 @@ impl Evaluator<'_, '_> {
         let supports: Vec<EventId> = protections
             .chain(
                 kept.iter()
-                    .flat_map(|id| own_checks(flow, &self.trace, &kept, &flow[*id])),
+                    .flat_map(|id| own_checks(flow, events, &kept, &flow[*id])),
             )
             .collect();
         for id in supports {
-            if kept.len() < MAX_EVENTS + 16 && !kept.contains(&id) && self.trace.contains(id) {
+            if kept.len() < MAX_EVENTS + 16
+                && !kept.contains(&id)
+                && events.binary_search(&id).is_ok()
+            {
                 kept.push(id);
             }
         }
@@ -94,6 +115,7 @@ impl Evaluator<'_, '_> {
         let builds =
             result.contents().code && (result.find(is_builder).is_some() || result.is_sql());
         let mut forget = Substitution::forgetting_all_but(&kept);
+        let mut previous = Facts::default();
         let carried = |id: &EventId| {
             let event = &flow[*id];
             let operands = event.operands.restated(&forget);
@@ -106,19 +128,20 @@ impl Evaluator<'_, '_> {
                     fact.is_certain
                 }
             });
+            let last = &guard.iter().as_slice()[guard.iter().len().saturating_sub(MAX_GUARD)..];
+            // Neighbours mostly have the same conditions, which are then restated once.
+            if !previous.is_exactly(last) {
+                previous = last.iter().copied().collect();
+            }
             Carried {
                 id: *id,
                 operands,
-                guard: guard
-                    .iter()
-                    .skip(guard.iter().len().saturating_sub(MAX_GUARD))
-                    .cloned()
-                    .collect(),
+                guard: previous.clone(),
             }
         };
-        let summary = Summary {
+        Summary {
             events: kept.iter().map(carried).collect(),
-            result: forget.value(&result).blurred_past(
+            result: forget.value(result).blurred_past(
                 if kept.is_empty() && result.is_symbolic() && !builds {
                     MAX_HELPER_WEIGHT
                 } else {
@@ -129,10 +152,22 @@ impl Evaluator<'_, '_> {
                 .iter()
                 .map(|(index, value)| (*index, forget.value(value)))
                 .collect(),
-            proved: forget.facts(&proved).unwrap_or_default(),
-            held,
+            proved: forget.facts(proved).unwrap_or_default(),
+            held: held.clone(),
+            is_open: *is_open,
+            has_trace: !events.is_empty(),
+        }
+    }
+}
+
+impl Evaluator<'_, '_> {
+    pub fn finish(mut self, result: Value, changed_arguments: Vec<(usize, Value)>) -> Ending {
+        let ending = Ending {
+            result,
+            changed_arguments,
+            proved: self.facts(),
+            held: self.held(),
             is_open: self.is_open,
-            has_trace: !self.trace.events.is_empty(),
         };
         if self.steps > MAX_STEPS {
             let reason = format!(
@@ -141,9 +176,9 @@ impl Evaluator<'_, '_> {
             self.shared.truncate(self.trace.unit, reason);
         }
         let flow = &mut self.shared.flow;
-        if summary.has_trace {
-            self.trace.result = result;
-            self.trace.survived = summary
+        if !self.trace.events.is_empty() {
+            self.trace.result = ending.result.clone();
+            self.trace.survived = ending
                 .held
                 .iter()
                 .filter(|hold| hold.is_failure)
@@ -151,7 +186,7 @@ impl Evaluator<'_, '_> {
                 .collect();
             flow.traces.insert(self.trace.unit, self.trace);
         }
-        summary
+        ending
     }
 
     pub fn instantiate(&mut self, summary: &Summary, arguments: &Rc<[Value]>) -> Returned {
@@ -160,24 +195,36 @@ impl Evaluator<'_, '_> {
         if !summary.events.is_empty() {
             let (trail, step) = self.position(None);
             let mut possible = Vec::with_capacity(summary.events.len());
-            for carried in &summary.events {
-                if let Some(guard) = substitution.facts(&carried.guard) {
+            let here = self.facts();
+            for alike in summary
+                .events
+                .chunk_by(|a, b| a.guard.is_shared_with(&b.guard))
+            {
+                let Some(guard) = substitution
+                    .facts(&alike[0].guard)
+                    .map(|guard| here.and(&guard))
+                else {
+                    continue;
+                };
+                for carried in alike {
                     substitution.rename(
                         carried.id,
                         EventId(self.next_event().0 + possible.len() as u32),
                     );
-                    possible.push((carried, guard));
+                    possible.push((carried, guard.clone()));
                 }
             }
-            let mut loops = Vec::new();
+            let (mut loops, mut previous) = (Vec::new(), None);
             for (carried, guard) in possible {
                 let event = self.restate(
                     carried,
-                    &guard,
+                    guard,
                     (&trail, step),
                     &mut substitution,
                     &mut loops,
+                    previous,
                 );
+                previous = Some((carried.id, event.id));
                 self.note_forwarded_sql(carried.id, &event);
                 self.push_event(event);
             }
@@ -209,14 +256,34 @@ impl Evaluator<'_, '_> {
     fn restate(
         &mut self,
         carried: &Carried,
-        guard: &Facts,
+        guard: Facts,
         (trail, step): (&[Span], u32),
         substitution: &mut Substitution,
         loops: &mut Vec<(Span, Rc<Loop>)>,
+        previous: Option<(EventId, EventId)>,
     ) -> Event {
         let old = &self.shared.flow[carried.id];
-        let held = self.restate_holds(&old.held, substitution);
+        let flow = &self.shared.flow;
+        // The copy of the event before it, if the same was held there.
+        let alike = previous
+            .map(|(before, copy)| (&flow[before], &flow[copy]))
+            .filter(|(before, _)| before.held == old.held);
+        let held = alike.map_or_else(
+            || self.restate_holds(&old.held, substitution),
+            |(_, copy)| copy.held.clone(),
+        );
         let session = old.session.as_ref().map(|session| {
+            if let Some((
+                before,
+                Event {
+                    session: Some(copy),
+                    ..
+                },
+            )) = alike
+                && before.session.as_ref() == Some(session)
+            {
+                return copy.clone();
+            }
             let mut old = session.clone();
             old.transaction = old.transaction.map(|id| substitution.event(id));
             self.session_under(&substitution.value(&session.handle), Some(&old), &held)
@@ -246,7 +313,7 @@ impl Evaluator<'_, '_> {
             trail: trail.iter().chain(&*old.trail).copied().collect(),
             step,
             arm: self.arm,
-            guard: self.facts().and(guard),
+            guard,
             held,
             each: self.loops.last().cloned().or(each),
             awaits: self.awaits,
@@ -263,7 +330,7 @@ impl Evaluator<'_, '_> {
                 ..*hold
             })
         });
-        restated.fold(self.held(), |held, hold| self.holding(held, hold))
+        self.holding_all(self.held(), restated)
     }
 }
 
@@ -306,7 +373,7 @@ fn collect_events(value: &Value, events: &mut Vec<EventId>) {
 /// and that the caller's own check is made again.
 fn own_checks<'f>(
     flow: &'f super::Flow,
-    trace: &super::Trace,
+    events: &[EventId],
     kept: &[EventId],
     write: &'f Event,
 ) -> impl Iterator<Item = EventId> + use<'f> {
@@ -318,8 +385,7 @@ fn own_checks<'f>(
             .is_some_and(|(sent, table)| sent.tables.contains(&table))
     };
     // Where they are all kept already, the operands need not be restated.
-    let mut earlier = trace
-        .events
+    let mut earlier = events
         .iter()
         .take_while(|id| **id < write.id)
         .filter(|id| reads_table(id));

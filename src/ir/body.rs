@@ -1,5 +1,7 @@
 //! Expressions and patterns, held in one arena per body.
 
+use std::sync::Arc;
+
 use super::{Path, Type};
 use crate::source::{Name, Span};
 
@@ -49,7 +51,7 @@ pub enum Literal {
 pub enum ExprKind {
     Literal(Literal),
     Local(Slot),
-    Path(Box<Path>),
+    Path(Arc<Path>),
     /// A tuple's fields are named `0`, `1`, ….
     Field(ExprId, Name),
     Index(ExprId, ExprId),
@@ -66,14 +68,14 @@ pub enum ExprKind {
     /// A macro that is neither the project's own nor one of the standard ones below. Its
     /// arguments are whatever parses as expressions between `,`, `;`, `=>` and `=`.
     Macro {
-        path: Box<Path>,
+        path: Arc<Path>,
         args: Vec<ExprId>,
     },
     /// `format!`, `concat!`, `indoc!` and their kin: literal text and interpolated values in
     /// order. `write!(s, …)` is `s.push_str(Format)`.
     Format(Vec<ExprId>),
     Struct {
-        path: Box<Path>,
+        path: Arc<Path>,
         fields: Vec<(Name, ExprId)>,
         rest: Option<ExprId>,
     },
@@ -178,7 +180,7 @@ pub enum Pattern {
     Literal(Literal),
     /// A variant, struct or constant: `None`, `Some(x)`, `Row { id, .. }`. Positional fields are
     /// named `0`, `1`, ….
-    Constructor(Box<Path>, Vec<(Name, Pattern)>),
+    Constructor(Arc<Path>, Vec<(Name, Pattern)>),
     Tuple(Vec<Pattern>),
     /// The patterns of a slice's elements; `open` if it has `..`.
     Slice {

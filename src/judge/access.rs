@@ -235,16 +235,25 @@ impl<'e> Access<'e> {
 
     /// The columns that an insert supplies.
     pub fn inserted(&self) -> Vec<(Name, Term<'e>)> {
+        self.inserted_where(|_| true).collect()
+    }
+
+    fn inserted_where(
+        &self,
+        is_wanted: impl Fn(&Name) -> bool,
+    ) -> impl Iterator<Item = (Name, Term<'e>)> {
         let is_insert = matches!(self.verb(), Verb::Insert | Verb::Merge);
         let assignments = self
             .query
             .assignments
             .iter()
-            .filter(|one| is_insert && one.value != Expr::Default);
-        let terms = assignments.map(|one| (self.column_name(one), self.term(&one.value)));
-        terms
+            .filter(move |one| is_insert && one.value != Expr::Default);
+        let named = assignments
+            .map(|one| (self.column_name(one), one))
+            .filter(move |(name, _)| is_wanted(name));
+        named
+            .map(|(name, one)| (name, self.term(&one.value)))
             .filter(|(_, term)| !term.value.is_some_and(is_left_out))
-            .collect()
     }
 
     /// The columns that are written in a row that exists already.
@@ -268,9 +277,8 @@ impl<'e> Access<'e> {
     fn written_term(&self, column: Name, expr: &'e Expr) -> Option<Term<'e>> {
         let is_itself = |expr: &Expr| matches!(expr, Expr::Column { name, .. } if *name == column);
         let proposed = |name: Name| {
-            self.inserted()
-                .into_iter()
-                .find(|(inserted, _)| *inserted == name)
+            self.inserted_where(move |inserted| *inserted == name)
+                .next()
                 .map(|(_, term)| term)
         };
         match expr {
@@ -332,7 +340,6 @@ impl<'e> Access<'e> {
 
     /// The values that pick its rows.
     pub fn own_key(&self) -> Dependencies {
-        let mut all = Dependencies::default();
         let target = self
             .query
             .conflict
@@ -345,13 +352,25 @@ impl<'e> Access<'e> {
                 .flat_map(Expr::columns)
                 .any(|name| name == *column),
         };
-        for (_, term) in self.inserted().iter().filter(|(column, _)| picks(column)) {
-            all.extend(&term.dependencies, Change::Carried);
-        }
-        for conjunct in self.query.all().into_iter().flat_map(|part| &part.filter) {
-            all.extend(&self.event.dependencies_of(conjunct), Change::Carried);
-        }
-        all
+        let is_whole = self
+            .event
+            .query()
+            .is_some_and(|outer| std::ptr::eq(outer, self.query));
+        Dependencies::gather(|all| {
+            for (_, term) in self.inserted_where(picks) {
+                all.extend(&term.dependencies, Change::Carried);
+            }
+            if let Some(sent) = self.event.sent().filter(|_| is_whole) {
+                let values = sent
+                    .filter_inputs
+                    .iter()
+                    .filter_map(|placeholder| self.event.bound(*placeholder));
+                return values.for_each(|value| all.extend(value.dependencies(), Change::Carried));
+            }
+            for conjunct in self.query.all().into_iter().flat_map(|part| &part.filter) {
+                all.extend(&self.event.dependencies_of(conjunct), Change::Carried);
+            }
+        })
     }
 
     /// Those, and the values that picked the rows from which they were taken.

@@ -23,12 +23,15 @@ impl<'e> Access<'e> {
     pub fn is_aggregate(&self) -> bool {
         let outputs = self.event.query().map_or(&[][..], |outer| &outer.outputs);
         !self.query.grouped
-            && outputs.iter().any(|output| {
-                matches!(
-                    self.meaning(&output.expr),
-                    Reading::Count(_) | Reading::Sum(_) | Reading::Greatest(..)
-                )
-            })
+            && outputs
+                .iter()
+                .filter(|output| !matches!(output.expr, Expr::Column { .. }))
+                .any(|output| {
+                    matches!(
+                        self.meaning(&output.expr),
+                        Reading::Count(_) | Reading::Sum(_) | Reading::Greatest(..)
+                    )
+                })
     }
 
     pub fn reading(&self, origin: Origin) -> Reading {
@@ -91,6 +94,11 @@ impl<'e> Access<'e> {
     }
 
     pub fn meaning(&self, expr: &Expr) -> Reading {
+        if let Expr::Column { table, name } = expr
+            && self.owns(*table, *name)
+        {
+            return Reading::Column(*name, Change::Carried);
+        }
         let change = change_in(expr);
         for part in expr.walk() {
             let column = || self.columns_in(part).next();

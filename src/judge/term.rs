@@ -46,7 +46,10 @@ impl<'e> Term<'e> {
         Self {
             expr,
             value,
-            dependencies: event.dependencies_of(expr),
+            dependencies: value.map_or_else(
+                || event.dependencies_of(expr),
+                |value| value.dependencies().clone(),
+            ),
         }
     }
 

@@ -60,11 +60,7 @@ impl Gathering {
     pub fn extend_through(&mut self, others: &Dependencies, change: Change, is_greatest: bool) {
         let is_first = self.items.is_empty()
             && (self.passed_on.is_empty() || self.passed_on.is_shared_with(others));
-        if is_first
-            && change == Change::Carried
-            && !is_greatest
-            && others.iter().all(Dependency::is_data)
-        {
+        if is_first && change == Change::Carried && !is_greatest {
             return self.passed_on.clone_from(others);
         }
         for other in others.iter() {

@@ -4,15 +4,16 @@ use std::cell::RefCell;
 use std::hash::{BuildHasher, Hash, Hasher};
 use std::rc::Rc;
 
-use rustc_hash::{FxBuildHasher, FxHashMap};
+use rustc_hash::FxBuildHasher;
 use smallvec::SmallVec;
 
-use super::{Case, EventId, Root, Shape, Tag, Value};
+use super::{Case, Contents, Dependencies, EventId, Root, Shape, Tag, Value};
 
 /// The most facts that one path keeps.
 const MAX_FACTS: usize = 20;
 /// A test of something made from more inputs than this says nothing about any of them.
 const MAX_INPUTS: usize = 4;
+const RECENT_CLAIMS: usize = 1024;
 
 #[derive(Clone, Debug, Hash)]
 pub enum Test {
@@ -28,14 +29,17 @@ struct Claim {
     hash: u64,
     /// It concerns an event, and not only parameters.
     is_observed: bool,
+    /// What the operands hold, and what a value depends on if this claim chose it.
+    contents: Contents,
+    choice: Dependencies,
 }
 
 /// A claim's hash, and the types of its operands, which that leaves out.
 type ClaimKey = (u64, [Option<crate::ir::Type>; 2]);
 
 thread_local! {
-    /// Each claim once, with its two sides, so that facts are copied freely.
-    static CLAIMS: RefCell<FxHashMap<ClaimKey, Condition>> = RefCell::default();
+    /// The latest claims by hash, each with its two sides. Claims are never freed, so that facts are copied freely.
+static RECENT: RefCell<Vec<Option<(ClaimKey, Condition)>>> = RefCell::new(vec![None; RECENT_CLAIMS]);
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -57,6 +61,15 @@ pub struct Condition {
     pub if_false: Option<Facts>,
 }
 
+impl Test {
+    fn other(&self) -> Option<&Value> {
+        match self {
+            Self::Is(_) => None,
+            Self::Equals(other) | Self::LessThan(other) => Some(other),
+        }
+    }
+}
+
 impl Hash for Fact {
     fn hash<H: Hasher>(&self, state: &mut H) {
         (self.claim.hash, self.holds).hash(state);
@@ -73,11 +86,15 @@ impl Fact {
     }
 
     pub fn operands(&self) -> impl Iterator<Item = &Value> {
-        let other = match self.test() {
-            Test::Is(_) => None,
-            Test::Equals(other) | Test::LessThan(other) => Some(other),
-        };
-        std::iter::once(self.subject()).chain(other)
+        std::iter::once(self.subject()).chain(self.test().other())
+    }
+
+    pub(super) fn contents(&self) -> Contents {
+        self.claim.contents
+    }
+
+    pub(super) fn choice(&self) -> &Dependencies {
+        &self.claim.choice
     }
 
     pub fn events(&self) -> impl Iterator<Item = EventId> {
@@ -112,7 +129,7 @@ impl Fact {
     pub(super) fn weakened(&self) -> Self {
         Self {
             is_certain: false,
-            ..self.clone()
+            ..*self
         }
     }
 
@@ -134,7 +151,7 @@ impl FromIterator<Fact> for Facts {
 
 /// Facts that are being put together, on the stack.
 #[derive(Default)]
-pub(super) struct Conjunction(SmallVec<[Fact; 2 * MAX_FACTS]>);
+pub(super) struct Conjunction(SmallVec<[Fact; MAX_FACTS + 8]>);
 
 impl Conjunction {
     fn trim(&mut self) {
@@ -151,6 +168,7 @@ impl Conjunction {
     }
 
     /// A later fact replaces an earlier one about the same claim, unless it is uncertain.
+    #[inline]
     pub fn and(&mut self, later: &[Fact]) {
         let mut earlier = self.0.len();
         for fact in later {
@@ -166,7 +184,9 @@ impl Conjunction {
             }
             self.0.push(*fact);
         }
-        self.trim();
+        if self.0.len() > MAX_FACTS {
+            self.trim();
+        }
     }
 
     pub fn finish(&self) -> Facts {
@@ -187,7 +207,15 @@ impl Facts {
         self.iter().any(|mine| mine.is_same(fact))
     }
 
-    fn is_shared_with(&self, other: &Self) -> bool {
+    pub fn is_exactly(&self, facts: &[Fact]) -> bool {
+        self.iter().len() == facts.len()
+            && self
+                .iter()
+                .zip(facts)
+                .all(|(a, b)| a.is_same(b) && a.is_certain == b.is_certain)
+    }
+
+    pub fn is_shared_with(&self, other: &Self) -> bool {
         self.0.as_ref().map(Rc::as_ptr) == other.0.as_ref().map(Rc::as_ptr)
     }
 
@@ -243,7 +271,7 @@ impl Facts {
                 let theirs = other.iter().find(|theirs| theirs.is_same(mine))?;
                 Some(Fact {
                     is_certain: mine.is_certain && theirs.is_certain,
-                    ..mine.clone()
+                    ..*mine
                 })
             })
             .collect()
@@ -323,10 +351,7 @@ impl Condition {
             Test::Equals(other) => Test::Equals(plain(other)),
             Test::LessThan(other) => Test::LessThan(plain(other)),
         };
-        let other = match &test {
-            Test::Is(_) => None,
-            Test::Equals(other) | Test::LessThan(other) => Some(other),
-        };
+        let other = test.other();
         let (mut inputs, mut is_observed, mut is_argument) = (0, false, false);
         for one in std::iter::once(&subject)
             .chain(other)
@@ -356,11 +381,20 @@ impl Condition {
         let hash = FxBuildHasher.hash_one((&subject, &test));
         let key = (hash, [subject.ty, other.and_then(|other| other.ty)]);
         let sides = || {
+            let operands = || std::iter::once(&subject).chain(test.other());
+            let mut contents = Contents::default();
+            operands().for_each(|operand| contents.include(operand.contents()));
+            let choice = Dependencies::gather(|all| {
+                operands()
+                    .for_each(|operand| all.extend(operand.dependencies(), super::Change::Chosen))
+            });
             let claim = &*Box::leak(Box::new(Claim {
                 subject,
                 test,
                 hash,
                 is_observed,
+                contents,
+                choice,
             }));
             let side = |holds| {
                 Some(Facts(Some(Rc::new([Fact {
@@ -374,7 +408,10 @@ impl Condition {
                 if_false: side(false),
             }
         };
-        CLAIMS.with_borrow_mut(|claims| claims.entry(key).or_insert_with(sides).clone())
+        RECENT.with_borrow_mut(|recent| match &mut recent[hash as usize % RECENT_CLAIMS] {
+            Some((known, sides)) if *known == key => sides.clone(),
+            slot => slot.insert((key, sides())).1.clone(),
+        })
     }
 
     /// Whether a statement found or changed a row.

@@ -21,7 +21,7 @@ impl Value {
         let Some((_, first)) = alternatives.first() else {
             return Value::unknown();
         };
-        let ty = alternatives.iter().find_map(|(_, value)| value.ty.clone());
+        let ty = alternatives.iter().find_map(|(_, value)| value.ty);
         if alternatives.iter().all(|(_, value)| value == first) {
             return first.clone().or_typed(ty.as_ref());
         }
@@ -171,9 +171,10 @@ fn join_plain(alternatives: &[Alternative]) -> Value {
         for (_, value) in alternatives {
             all.extend(value.dependencies(), Change::Carried);
         }
-        let facts = alternatives.iter().flat_map(|(facts, _)| facts.iter());
-        for operand in facts.flat_map(|fact| fact.operands()) {
-            all.extend(operand.dependencies(), Change::Chosen);
+        for (facts, _) in alternatives {
+            facts
+                .iter()
+                .for_each(|fact| all.extend(fact.choice(), Change::Carried));
         }
     }))
 }

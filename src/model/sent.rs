@@ -17,6 +17,10 @@ pub struct Sent {
     pub advisory: Option<Advisory>,
     /// It reads a table, and neither writes nor locks.
     pub is_plain_read: bool,
+    /// It takes many rows at once, from a list of values or an array.
+    pub is_batch: bool,
+    /// The placeholders in the filters of all its parts.
+    pub filter_inputs: Vec<crate::sql::Placeholder>,
 }
 
 impl Sent {
@@ -45,9 +49,20 @@ impl Sent {
             }
         }
         let reads = !tables.is_empty();
+        let filters = parts
+            .iter()
+            .flat_map(|part| &part.filter)
+            .flat_map(|conjunct| conjunct.walk());
+        let filter_inputs = filters.filter_map(|expr| match expr {
+            crate::sql::Expr::Placeholder(placeholder) => Some(*placeholder),
+            _ => None,
+        });
         let mut sent = Self {
             tables,
             is_plain_read: false,
+            filter_inputs: filter_inputs.collect(),
+            is_batch: query.is_some_and(|query| query.many_rows)
+                || parts.iter().any(|part| !part.table_functions.is_empty()),
             writes: query.is_some_and(|query| query.write().is_some()),
             locks_rows: query.is_some_and(|query| query.locking_part().is_some()),
             advisory: query.and_then(|query| Some(query.advisory()?.0)),

@@ -41,7 +41,7 @@ pub enum Identity {
     Unknown,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Session {
     pub handle: Value,
     pub kind: HandleKind,

@@ -86,14 +86,13 @@ impl Substitution {
         self.renamed(id).unwrap_or(id)
     }
 
-    fn changes(&self, value: &Value) -> bool {
-        let contents = value.contents();
+    fn changes(&self, contents: super::Contents) -> bool {
         contents.events || contents.closures || (contents.parameters && self.has_arguments())
     }
 
     pub fn value(&mut self, value: &Value) -> Value {
         let result = match value.shape() {
-            _ if !self.changes(value) => return value.clone(),
+            _ if !self.changes(value.contents()) => return value.clone(),
             Shape::Exact(origin) => self.origin(*origin),
             shape if !value.is_shared() => self.shape(shape),
             _ if let Some(known) = self.values.get(&value.address()) => known.clone(),
@@ -108,15 +107,15 @@ impl Substitution {
 
     /// `None` if the arguments make these facts impossible.
     pub fn facts(&mut self, facts: &Facts) -> Option<Facts> {
-        if facts
-            .iter()
-            .flat_map(Fact::operands)
-            .all(|operand| !self.changes(operand))
-        {
+        if facts.iter().all(|fact| self.keeps(fact)) {
             return Some(facts.clone());
         }
         let mut all = Conjunction::default();
         for fact in facts.iter() {
+            if self.keeps(fact) {
+                all.and(&[*fact]);
+                continue;
+            }
             let condition = self.claim(fact);
             match if fact.holds {
                 condition.if_true
@@ -130,6 +129,11 @@ impl Substitution {
             }
         }
         Some(all.finish())
+    }
+
+    fn keeps(&self, fact: &Fact) -> bool {
+        !self.changes(fact.contents())
+            || !self.has_arguments() && fact.events().all(|id| self.renamed(id).is_some())
     }
 
     fn claim(&mut self, fact: &Fact) -> Condition {

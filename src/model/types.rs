@@ -166,7 +166,7 @@ pub fn payload(ty: &Type, tag: Tag) -> Option<Type> {
 pub fn item(ty: &Type) -> Option<Type> {
     let ty = innermost(ty);
     match &**ty {
-        TypeKind::Slice(item) => Some(item.clone()),
+        TypeKind::Slice(item) => Some(*item),
         TypeKind::Bounds(bounds) | TypeKind::Parameter { bounds, .. } => {
             bounds.iter().find_map(item)
         }

@@ -11,6 +11,7 @@ use super::{
     Builder, Change, Dependencies, EventId, Facts, Handle, Origin, Piece, Root, Text, types,
 };
 use crate::ir::{ExprId, Literal, Path, Type, TypeKind};
+pub use crate::name::position_name;
 use crate::source::Name;
 
 /// A value with more nodes than this keeps only its dependencies.
@@ -66,7 +67,7 @@ impl Contents {
         own
     }
 
-    fn include(&mut self, inner: Self) {
+    pub(super) fn include(&mut self, inner: Self) {
         self.parameters |= inner.parameters;
         self.events |= inner.events;
         self.resources |= inner.resources;
@@ -102,7 +103,7 @@ pub enum Shape {
 }
 
 #[derive(Clone, Debug)]
-pub struct FunctionPath(pub Rc<Path>);
+pub struct FunctionPath(pub std::sync::Arc<Path>);
 
 #[derive(Clone, Debug, Hash)]
 pub struct Case {
@@ -216,15 +217,10 @@ impl Shape {
         match self {
             Self::Mixed(_) | Self::Exact(_) | Self::Closure { .. } | Self::Function(_) => {}
             Self::Cases(cases) => {
-                for case in cases {
-                    case.payload
-                        .iter()
-                        .for_each(|payload| visit(payload, Change::Carried));
-                    case.when
-                        .iter()
-                        .flat_map(|fact| fact.operands())
-                        .for_each(|v| visit(v, Change::Chosen));
-                }
+                cases
+                    .iter()
+                    .flat_map(|case| &case.payload)
+                    .for_each(|payload| visit(payload, Change::Carried));
             }
             Self::Record { fields, rest } => {
                 fields
@@ -272,6 +268,16 @@ impl Shape {
         match self {
             Self::Exact(origin) => Dependencies::on(*origin),
             Self::Handle(_) => Dependencies::default(),
+            Self::Cases(cases) => Dependencies::gather(|all| {
+                for case in cases {
+                    case.payload
+                        .iter()
+                        .for_each(|payload| all.extend(payload.dependencies(), Change::Carried));
+                    case.when
+                        .iter()
+                        .for_each(|fact| all.extend(fact.choice(), Change::Carried));
+                }
+            }),
             _ => Dependencies::gather(|all| {
                 self.for_each_child(|child, change| all.extend(child.dependencies(), change))
             }),
@@ -291,6 +297,14 @@ impl Value {
             };
             contents.include(child.node.contents);
         });
+        if let Shape::Cases(cases) = &shape {
+            for case in cases {
+                for fact in case.when.iter() {
+                    weight += 1 + u32::from(!matches!(fact.test(), super::Test::Is(_)));
+                    contents.include(fact.contents());
+                }
+            }
+        }
         // A statement holds a whole row of values, and means nothing once it is blurred.
         let is_statement = matches!(shape, Shape::Builder(_) | Shape::Text(_));
         let limit = MAX_WEIGHT * if is_statement { 8 } else { 1 };
@@ -410,7 +424,7 @@ impl Value {
         match ty.map(|ty| (ty, &**ty)) {
             None | Some((_, TypeKind::Unknown)) => {}
             Some((_, TypeKind::Parameter { .. } | TypeKind::Bounds(_))) if self.ty.is_some() => {}
-            Some((ty, _)) => self.ty = Some(ty.clone()),
+            Some((ty, _)) => self.ty = Some(*ty),
         }
         self
     }
@@ -552,14 +566,4 @@ impl Value {
             Shape::Closure { .. } | Shape::Function(_)
         )
     }
-}
-
-/// The name of a tuple's field.
-pub fn position_name(index: usize) -> Name {
-    static FIRST: LazyLock<Vec<Name>> =
-        LazyLock::new(|| (0..32).map(|i| Name::from(&i.to_string())).collect());
-    FIRST
-        .get(index)
-        .copied()
-        .unwrap_or_else(|| Name::from(&index.to_string()))
 }

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::fs;
+use std::io::Read;
 use std::path::Path;
 
 use crate::source::Language;
@@ -34,10 +35,16 @@ pub(super) fn text(path: &Path) -> Result<String, String> {
         Some(Language::Sql) => MAX_SQL_BYTES,
         None => MAX_TOML_BYTES,
     };
-    if fs::metadata(path).map_err(unreadable)?.len() > limit {
+    let file = fs::File::open(path).map_err(unreadable)?;
+    let length = file.metadata().map_err(unreadable)?.len();
+    if length > limit {
         return Err(format!("larger than the limit of {} MB", limit / MEGABYTE));
     }
-    let text = decode(fs::read(path).map_err(unreadable)?);
+    let mut bytes = Vec::with_capacity(length as usize);
+    file.take(length)
+        .read_to_end(&mut bytes)
+        .map_err(unreadable)?;
+    let text = decode(bytes);
     let start = &text.as_bytes()[..text.len().min(BINARY_PROBE_BYTES)];
     if memchr::memchr(0, start).is_some() {
         return Err("not a text file".to_owned());

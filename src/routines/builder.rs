@@ -173,7 +173,7 @@ impl Builder {
             target: Target::External,
             type_args: Vec::new(),
         };
-        self.add(ExprKind::Path(Box::new(path)), span)
+        self.add(ExprKind::Path(std::sync::Arc::new(path)), span)
     }
 
     fn slot(&mut self) -> Slot {

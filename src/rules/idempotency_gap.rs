@@ -17,25 +17,24 @@ pub const CHECKS: &[Check] = &[
 
 /// Whether an insert records that a request or message has been dealt with.
 fn records_key(write: &Access) -> bool {
-    let is_marker = has_word(
-        &write.table,
-        &["processed", "handled", "seen", "consumed", "dedup", "inbox"],
-    );
+    let is_marker = || {
+        has_word(
+            &write.table,
+            &["processed", "handled", "seen", "consumed", "dedup", "inbox"],
+        )
+    };
     let is_delivery = |column: &str| {
         has_word(
             column,
             &["request", "event", "message", "msg", "delivery", "webhook"],
         )
     };
-    let inserted = write.inserted();
+    let inserted = || write.query.assignments.iter().map(|one| one.column);
     write.verb() == Verb::Insert
         && (write.table.contains("idempoten")
-            || inserted
-                .iter()
-                .any(|(column, _)| column.contains("idempoten") && write.is_key_column(*column))
-            || (is_marker
-                && (is_delivery(&write.table)
-                    || inserted.iter().any(|(column, _)| is_delivery(column)))))
+            || inserted().any(|column| column.contains("idempoten") && write.is_key_column(column))
+            || (is_marker()
+                && (is_delivery(&write.table) || inserted().any(|column| is_delivery(&column)))))
 }
 
 fn without_key<'a>(world: &World<'a>, pair: &Pair<'a>) -> Option<Race<'a>> {

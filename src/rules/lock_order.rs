@@ -65,16 +65,7 @@ fn earlier<'a>(world: &World<'a>, event: &'a Event) -> Vec<Access<'a>> {
 
 fn in_one_function<'a>(world: &World<'a>, trace: &'a Trace, event: &'a Event) -> Option<Draft<'a>> {
     let session = event.session.as_ref()?;
-    let is_batch = || {
-        event.query().is_some_and(|query| {
-            query.many_rows
-                || query
-                    .all()
-                    .iter()
-                    .any(|part| !part.table_functions.is_empty())
-        })
-    };
-    let lock = (session.is_in_transaction() || is_batch())
+    let lock = (session.is_in_transaction() || event.sent()?.is_batch)
         .then(|| locking(world, event))
         .flatten()?;
     let before = earlier(world, event);

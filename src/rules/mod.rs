@@ -38,7 +38,7 @@ mod whole_row_save;
 mod write_skew;
 
 pub use explain::explain;
-pub use run::{run, suspects};
+pub use run::{Suspect, run, suspects};
 
 use crate::flow::Trace;
 use crate::judge::{Access, Flaw, Pair, World};

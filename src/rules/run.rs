@@ -8,11 +8,14 @@ use crate::finding::{Finding, Label, Severity};
 use crate::flow::{Trace, Unit};
 use crate::isolate::isolate;
 use crate::judge::{Access, Pair, Reach, Verdict, World, judge, pairs};
-use crate::model::Event;
+use crate::model::{Event, EventId};
 use crate::source::{Skipped, Span};
 
 /// A draft with its rule's place in [`ALL`], which is also its precedence.
 type Ranked<'a> = (usize, Draft<'a>);
+
+/// An event at which a rule may report, and the function that it is in.
+pub type Suspect = (Unit, EventId);
 
 /// What became of a pair.
 pub enum Outcome<'a> {
@@ -35,35 +38,34 @@ fn checks(selected: &[&str]) -> Vec<(usize, &'static Check)> {
         .collect()
 }
 
-fn drafts_in<'a>(
+fn drafts_at<'a>(
     world: &World<'a>,
     trace: &'a Trace,
+    event: &'a Event,
     checks: &[(usize, &Check)],
 ) -> Vec<Ranked<'a>> {
     let mut drafts = Vec::new();
-    for event in world.events(trace) {
-        let write = (event.trail.len() == 1)
-            .then(|| Access::writing(world, event))
-            .flatten();
-        for (rank, check) in checks {
-            let draft = match (check, &write) {
-                (Check::Statement(check), Some(write)) => check(world, trace, write),
-                (Check::Event(check), _) if !world.is_migration(trace.unit) => {
-                    check(world, trace, event)
-                }
-                _ => None,
-            };
-            drafts.extend(draft.map(|draft| (*rank, draft)));
+    let write = (event.trail.len() == 1)
+        .then(|| Access::writing(world, event))
+        .flatten();
+    for (rank, check) in checks {
+        let draft = match (check, &write) {
+            (Check::Statement(check), Some(write)) => check(world, trace, write),
+            (Check::Event(check), _) if !world.is_migration(trace.unit) => {
+                check(world, trace, event)
+            }
+            _ => None,
+        };
+        if let Some(draft) = draft {
+            drafts.push((*rank, draft));
         }
-        drafts.extend(
-            outcomes(world, trace, event)
-                .into_iter()
-                .filter_map(|(_, outcome)| match outcome {
-                    Outcome::Reported(ranked) => Some(*ranked),
-                    _ => None,
-                }),
-        );
     }
+    drafts.extend(outcomes(world, trace, event).into_iter().filter_map(
+        |(_, outcome)| match outcome {
+            Outcome::Reported(ranked) => Some(*ranked),
+            _ => None,
+        },
+    ));
     drafts
         .into_iter()
         .filter_map(|(rank, draft)| Some((rank, by_reach(world, draft)?)))
@@ -72,36 +74,40 @@ fn drafts_in<'a>(
 
 fn drafts_or_fault<'a>(
     world: &World<'a>,
-    unit: Unit,
+    (unit, event): Suspect,
     checks: &[(usize, &Check)],
 ) -> Result<Vec<Ranked<'a>>, Skipped> {
-    let drafts = || drafts_in(world, &world.flow.traces[&unit], checks);
+    let drafts = || drafts_at(world, &world.flow.traces[&unit], &world.flow[event], checks);
     isolate("applying the rules", world.span(unit), drafts)
 }
 
-/// Those of `units` that may hold a finding, each with the functions whose callers decide that.
-pub fn suspects(world: &World, units: &[Unit], selected: &[&str]) -> Vec<(Unit, Vec<Unit>)> {
+/// Those of `events` that may hold a finding, each with the functions whose callers decide that.
+pub fn suspects(
+    world: &World,
+    events: impl Iterator<Item = Suspect>,
+    selected: &[&str],
+) -> Vec<(Suspect, Vec<Unit>)> {
     let checks = checks(selected);
-    let suspect = |unit: &Unit| {
+    let suspect = |event: Suspect| {
         world.forget_callers();
-        let has_drafts = !drafts_or_fault(world, *unit, &checks).is_ok_and(|it| it.is_empty());
+        let has_drafts = !drafts_or_fault(world, event, &checks).is_ok_and(|it| it.is_empty());
         let asked = world.asked.take();
-        (has_drafts || !asked.is_empty()).then_some((*unit, asked))
+        (has_drafts || !asked.is_empty()).then_some((event, asked))
     };
-    units.iter().filter_map(suspect).collect()
+    events.filter_map(suspect).collect()
 }
 
 pub fn run(
     world: &World,
-    suspects: &[Unit],
+    suspects: &[Suspect],
     selected: &[&str],
     faults: &mut Vec<Skipped>,
 ) -> Vec<Finding> {
     let checks = checks(selected);
     let mut drafts: Vec<Ranked> = suspects
         .iter()
-        .filter_map(|unit| {
-            drafts_or_fault(world, *unit, &checks)
+        .filter_map(|event| {
+            drafts_or_fault(world, *event, &checks)
                 .map_err(|fault| faults.push(fault))
                 .ok()
         })
@@ -139,16 +145,20 @@ pub fn outcomes<'a>(
     if pairs.iter().all(Pair::is_inner) {
         return Vec::new();
     }
-    let races: Vec<Option<(usize, Race)>> =
-        pairs.iter().map(|pair| first_race(world, pair)).collect();
+    let races: Vec<std::cell::OnceCell<Option<(usize, Race)>>> =
+        pairs.iter().map(|_| Default::default()).collect();
+    let race_of = |index: usize| races[index].get_or_init(|| first_race(world, &pairs[index]));
     let outcome = |index: usize, pair: &Pair<'a>| {
-        let Some((rank, race)) = &races[index] else {
+        let Some((rank, race)) = race_of(index) else {
             return Outcome::Harmless;
         };
         let is_same_check = |(other, later): &(usize, Race)| {
             other == rank && !race.checked.is_empty() && later.checked == race.checked
         };
-        if races[index + 1..].iter().flatten().any(is_same_check) {
+        if (index + 1..pairs.len())
+            .flat_map(race_of)
+            .any(is_same_check)
+        {
             return Outcome::Rechecked;
         }
         match judge(world, pair, race.subject) {

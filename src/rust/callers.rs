@@ -189,7 +189,7 @@ impl<'p> Linker<'_, 'p> {
     }
 
     fn self_type(&self, site: Site) -> Option<Type> {
-        self.program.header(site.owner?).context.self_type.clone()
+        self.program.header(site.owner?).context.self_type
     }
 
     fn link_method(

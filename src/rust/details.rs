@@ -44,7 +44,7 @@ impl<'p> Program<'p> {
             output,
         } = self.signature_syntax(source, &tokens);
         let params = Parameter::list(parameters).map(|parameter| match parameter.is_self() {
-            true => context.self_type.clone().unwrap_or_else(unknown),
+            true => context.self_type.unwrap_or_else(unknown),
             false => self.read_type(&context, parameter.ty),
         });
         Signature {
@@ -56,7 +56,7 @@ impl<'p> Program<'p> {
             implements: source
                 .site
                 .owner
-                .and_then(|owner| self.header(owner).implements.clone()),
+                .and_then(|owner| self.header(owner).implements),
             owner: context.self_type,
         }
     }
@@ -93,11 +93,7 @@ impl<'p> Program<'p> {
             generics,
             take_predicates(rest.part(0, block)).1,
         );
-        let args = context
-            .parameters
-            .iter()
-            .map(|(_, ty)| ty.clone())
-            .collect();
+        let args = context.parameters.iter().map(|(_, ty)| *ty).collect();
         context.self_type = Some(Type::new(TypeKind::Project { id, args }));
         details.parameters = type_parameters(generics)
             .map(|parameter| parameter[0].name())

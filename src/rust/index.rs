@@ -58,6 +58,20 @@ impl<'p> Index<'p> {
             }
         }
         let tests = test_files(&scanned);
+        let total = |count: fn(&Items) -> usize| {
+            scanned
+                .iter()
+                .map(|(_, found)| count(&found.items))
+                .sum::<usize>()
+        };
+        index
+            .items
+            .functions
+            .reserve(total(|items| items.functions.len()) * 9 / 8);
+        index
+            .items
+            .imports
+            .reserve(total(|items| items.imports.len()) * 9 / 8);
         for (file, found) in scanned
             .into_iter()
             .filter(|(file, _)| !tests.contains(file))
@@ -71,9 +85,13 @@ impl<'p> Index<'p> {
         }
         index.expand_item_macros(project, around);
         let items = &mut index.items;
-        items.functions.sort_by_key(|(function, _)| function.span);
+        items
+            .functions
+            .sort_by_cached_key(|(function, _)| function.span);
         items.constants.sort_by_key(|(constant, _)| constant.span);
-        items.types.sort_by_key(|(definition, _)| definition.span);
+        items
+            .types
+            .sort_by_cached_key(|(definition, _)| definition.span);
         add_derived_types(items, around);
         spread_marks(items);
         for (definition, call, failure) in index.unexpanded.drain(..) {

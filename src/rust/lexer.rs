@@ -23,27 +23,41 @@ pub fn lex_without_tests(text: &str, file: FileId) -> Lexed<'_> {
 
 fn lex_with(text: &str, file: FileId, offset: u32, skips_tests: bool) -> Lexed<'_> {
     let bytes = text.as_bytes();
-    let mut tokens: Vec<Token> = Vec::with_capacity(text.len() / 5 + 16);
-    let mut fault = None;
+    // Few sizes, so that the allocator can hand the same room out again.
+    let mut tokens: Vec<Token> = Vec::with_capacity((text.len() / 8 + 32).next_power_of_two());
+    let (mut fault, mut pairing) = (None, Pairing::default());
     let mut at = shebang_length(text);
     while let Some(&byte) = bytes.get(at) {
-        if matches!(byte, b' ' | b'\t'..=b'\r') {
-            at += 1;
-            while bytes.get(at..at + 4) == Some(b"    ") {
-                at += 4;
-            }
-            continue;
-        }
-        let follows_dot = || tokens.last().is_some_and(|token| token.text == ".");
+        let mut shape = Shape::Plain;
         let piece = match byte {
+            b' ' | b'\t'..=b'\r' => Piece::Blank(run_end(bytes, at + 1, spaces)),
             b'a'..=b'z' | b'A'..=b'Z' | b'_' => word(text, at),
-            b'(' | b'[' | b'{' => Piece::Token(Kind::Open, at + 1),
-            b')' | b']' | b'}' => Piece::Token(Kind::Close, at + 1),
+            b'(' | b'[' | b'{' => {
+                pairing.open(tokens.len());
+                Piece::Token(Kind::Open, at + 1)
+            }
+            b')' | b']' | b'}' => {
+                pairing.close(tokens.len(), byte, &mut tokens);
+                Piece::Token(Kind::Close, at + 1)
+            }
+            b',' | b';' | b'?' => Piece::Token(Kind::Punct, at + 1),
+            b'<' | b'>' => {
+                if bytes
+                    .get(at + 1)
+                    .is_some_and(|&next| next == byte || next == b'=')
+                {
+                    shape = Shape::Joint;
+                }
+                Piece::Token(Kind::Punct, at + 1)
+            }
             b'/' if bytes.get(at + 1) == Some(&b'/') => Piece::Blank(line_end(bytes, at)),
             b'/' if bytes.get(at + 1) == Some(&b'*') => block_comment(bytes, at),
             b'"' => string(bytes, at, Kind::Text),
             b'\'' => quote(text, at, Kind::Char),
-            b'0'..=b'9' => Piece::Token(Kind::Number, number_end(text, at, follows_dot())),
+            b'0'..=b'9' => {
+                let follows_dot = tokens.last().is_some_and(|token| token.text == ".");
+                Piece::Token(Kind::Number, number_end(text, at, follows_dot))
+            }
             b'!'..=b'~' if byte != b'\\' && byte != b'`' => {
                 Piece::Token(Kind::Punct, at + operator_length(&bytes[at..]))
             }
@@ -51,22 +65,19 @@ fn lex_with(text: &str, file: FileId, offset: u32, skips_tests: bool) -> Lexed<'
         };
         at = match piece {
             Piece::Token(kind, end) => {
-                let is_joint = matches!(byte, b'<' | b'>')
-                    && bytes.get(end).is_some_and(|&b| b == byte || b == b'=');
                 tokens.push(Token {
                     text: &text[at..end],
                     file,
                     start: offset + at as u32,
                     width: 0,
                     kind,
-                    shape: if is_joint { Shape::Joint } else { Shape::Plain },
+                    shape,
                     hygiene: 0,
                 });
                 let is_test = skips_tests && byte == b'{' && opens_test_module(&tokens);
-                is_test
-                    .then(|| module_end(text, end))
-                    .flatten()
-                    .unwrap_or(end)
+                let skipped = if is_test { module_end(text, end) } else { None };
+                // The usual single space is passed without a branch.
+                skipped.unwrap_or(end + usize::from(bytes.get(end) == Some(&b' ')))
             }
             Piece::Blank(end) => end,
             Piece::Fault(reason, end) => {
@@ -76,13 +87,80 @@ fn lex_with(text: &str, file: FileId, offset: u32, skips_tests: bool) -> Lexed<'
             }
         };
     }
-    if !pair(&mut tokens) {
+    if !pairing.is_complete() {
         let (repaired, place) = repair(&tokens, text, offset);
         tokens = repaired;
         pair(&mut tokens);
         fault.get_or_insert((place, "unbalanced delimiters"));
     }
     Lexed { tokens, fault }
+}
+
+/// Sets the width of each group as it is closed.
+#[derive(Default)]
+struct Pairing {
+    open: smallvec::SmallVec<[u32; 32]>,
+    has_failed: bool,
+}
+
+impl Pairing {
+    fn open(&mut self, at: usize) {
+        self.open.push(at as u32);
+    }
+
+    fn close(&mut self, at: usize, delimiter: u8, tokens: &mut [Token]) {
+        match self.open.pop() {
+            // In ASCII each closing delimiter is one or two after its partner.
+            Some(start)
+                if delimiter.wrapping_sub(tokens[start as usize].text.as_bytes()[0]) <= 2 =>
+            {
+                tokens[start as usize].width = at as u32 - start
+            }
+            _ => self.has_failed = true,
+        }
+    }
+
+    fn is_complete(&self) -> bool {
+        !self.has_failed && self.open.is_empty()
+    }
+}
+
+const EACH_BYTE: u64 = u64::from_le_bytes([1; 8]);
+const TOP_BITS: u64 = EACH_BYTE << 7;
+
+/// The top bit of each of eight bytes that is in an ASCII range.
+fn within(bytes: u64, first: u8, last: u8) -> u64 {
+    let low = bytes & !TOP_BITS;
+    (low + EACH_BYTE * u64::from(0x80 - first))
+        & !(low + EACH_BYTE * u64::from(0x7f - last))
+        & !bytes
+        & TOP_BITS
+}
+
+fn spaces(bytes: u64) -> u64 {
+    within(bytes, b' ', b' ')
+}
+
+fn word_bytes(bytes: u64) -> u64 {
+    within(bytes | (EACH_BYTE * 0x20), b'a', b'z')
+        | within(bytes, b'0', b'9')
+        | within(bytes, b'_', b'_')
+}
+
+/// The end of the bytes that `belong`. They are tested eight at a time, since a branch on each would be mispredicted once in every word.
+fn run_end(bytes: &[u8], mut at: usize, belong: impl Fn(u64) -> u64) -> usize {
+    loop {
+        let rest = bytes.get(at..).unwrap_or_default();
+        let eight = rest
+            .first_chunk()
+            .copied()
+            .unwrap_or_else(|| std::array::from_fn(|index| rest.get(index).copied().unwrap_or(0)));
+        let others = !belong(u64::from_le_bytes(eight)) & TOP_BITS;
+        if others != 0 {
+            return at + others.trailing_zeros() as usize / 8;
+        }
+        at += 8;
+    }
 }
 
 fn opens_test_module(tokens: &[Token]) -> bool {
@@ -102,11 +180,8 @@ fn module_end(text: &str, start: usize) -> Option<usize> {
     let bytes = text.as_bytes();
     let (mut at, mut depth) = (start, 1);
     loop {
-        at += bytes
-            .get(at..)?
-            .iter()
-            .position(|&byte| CLASSES[usize::from(byte)] == Class::Structure)?;
-        let piece = match (bytes[at], bytes.get(at + 1)) {
+        at = run_end(bytes, at, |eight| !structure(eight));
+        let piece = match (*bytes.get(at)?, bytes.get(at + 1)) {
             (b'}', _) if depth == 1 => break,
             (b'{' | b'}', _) => {
                 depth += if bytes[at] == b'{' { 1 } else { -1 };
@@ -135,47 +210,25 @@ fn module_end(text: &str, start: usize) -> Option<usize> {
     (!memchr::memmem::find_iter(&bytes[start..at], b"mod ").any(declares_file)).then_some(at)
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Class {
-    /// An ASCII letter, a digit or `_`.
-    Word,
-    /// A brace, or what may start a literal or a comment.
-    Structure,
-    Other,
+/// Braces, what may start a literal or a comment, and the zeros that stand for the end of the text.
+fn structure(bytes: u64) -> u64 {
+    b"{}/\"'"
+        .iter()
+        .fold(0, |all, &byte| all | within(bytes, byte, byte))
+        | within(bytes, 0, 0)
 }
-
-static CLASSES: [Class; 256] = {
-    let (mut classes, mut byte) = ([Class::Other; 256], 0);
-    while byte < 0x80_u8 {
-        classes[byte as usize] = match byte {
-            b'a'..=b'z' | b'A'..=b'Z' | b'0'..=b'9' | b'_' => Class::Word,
-            b'{' | b'}' | b'/' | b'"' | b'\'' => Class::Structure,
-            _ => Class::Other,
-        };
-        byte += 1;
-    }
-    classes
-};
 
 /// Sets the width of every group. Returns whether all delimiters have their partner.
 pub fn pair(tokens: &mut [Token]) -> bool {
-    let mut open = smallvec::SmallVec::<[usize; 32]>::new();
+    let mut pairing = Pairing::default();
     for at in 0..tokens.len() {
         match tokens[at].kind {
-            Kind::Open => open.push(at),
-            Kind::Close => match open.pop() {
-                Some(start)
-                    if closer(tokens[start].text).as_bytes()[0]
-                        == tokens[at].text.as_bytes()[0] =>
-                {
-                    tokens[start].width = (at - start) as u32;
-                }
-                _ => return false,
-            },
+            Kind::Open => pairing.open(at),
+            Kind::Close => pairing.close(at, tokens[at].text.as_bytes()[0], tokens),
             _ => {}
         }
     }
-    open.is_empty()
+    pairing.is_complete()
 }
 
 pub fn closer(opener: &str) -> &'static str {
@@ -208,15 +261,15 @@ fn is_blank(character: char) -> bool {
     character.is_whitespace() || matches!(character, '\u{feff}' | '\u{200e}' | '\u{200f}')
 }
 
+#[inline]
 fn word_end(text: &str, mut at: usize) -> usize {
-    let bytes = text.as_bytes();
     loop {
-        match bytes.get(at) {
-            Some(&byte) if CLASSES[usize::from(byte)] == Class::Word => at += 1,
-            Some(0x80..) => match text[at..].chars().next() {
-                Some(character) if !is_blank(character) => at += character.len_utf8(),
-                _ => return at,
-            },
+        at = run_end(text.as_bytes(), at, word_bytes);
+        if text.as_bytes().get(at).is_none_or(u8::is_ascii) {
+            return at;
+        }
+        match text[at..].chars().next() {
+            Some(character) if !is_blank(character) => at += character.len_utf8(),
             _ => return at,
         }
     }
@@ -226,8 +279,10 @@ fn word_end(text: &str, mut at: usize) -> usize {
 fn word(text: &str, start: usize) -> Piece {
     let end = word_end(text, start);
     let bytes = text.as_bytes();
+    if !matches!(bytes.get(end), Some(b'"' | b'#' | b'\'')) {
+        return Piece::Token(Kind::Word, end);
+    }
     match (&bytes[start..end], bytes.get(end)) {
-        ([_, _, _, ..], _) => Piece::Token(Kind::Word, end),
         (b"r", Some(b'"' | b'#')) => raw(text, end, Kind::Text),
         (b"br" | b"cr", Some(b'"' | b'#')) => raw(text, end, Kind::Bytes),
         (b"b" | b"c", Some(b'"')) => string(bytes, end, Kind::Bytes),
@@ -326,7 +381,11 @@ fn operator_length(bytes: &[u8]) -> usize {
         [b'.', b'.', b'.' | b'=', ..] => 3,
         [b':', b':', ..] | [b'.', b'.', ..] | [b'&', b'&', ..] | [b'|', b'|', ..] => 2,
         [b'=' | b'-', b'>', ..] => 2,
-        [first, b'=', ..] if b"=!+-*/%^&|".contains(first) => 2,
+        [
+            b'=' | b'!' | b'+' | b'-' | b'*' | b'/' | b'%' | b'^' | b'&' | b'|',
+            b'=',
+            ..,
+        ] => 2,
         _ => 1,
     }
 }

@@ -17,6 +17,7 @@ mod lexer;
 pub mod limits;
 mod lower;
 mod macro_table;
+mod memo;
 mod modules;
 mod names;
 mod paste;

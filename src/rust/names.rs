@@ -33,31 +33,44 @@ pub enum Definition {
     External(Arc<[Name]>),
 }
 
-type Key = (ScopeId, Name, Namespace);
+type Key = (Name, Namespace);
 
 /// A definition, and whether it is visible outside its module.
 type Entry = (Definition, bool);
 
 pub struct Names {
     file_scopes: FxHashMap<FileId, ScopeId>,
+    /// By `ScopeId`. One scope's names are asked for together, so they are kept together.
+    scopes: Vec<ScopeNames>,
+}
+
+#[derive(Default)]
+struct ScopeNames {
     definitions: FxHashMap<Key, Entry>,
     /// Indexes into `Items::imports`.
-    imports: FxHashMap<(ScopeId, Name), Vec<usize>>,
-    globs: FxHashMap<ScopeId, Vec<Entry>>,
-    /// Holds only whole lookups, so that no answer depends on the order of the questions. It is in
-    /// parts so that threads seldom wait.
-    memo: [Mutex<FxHashMap<Key, Option<Definition>>>; 32],
+    imports: FxHashMap<Name, smallvec::SmallVec<[u32; 4]>>,
+    globs: Vec<Entry>,
+    /// Holds only whole lookups, so that no answer depends on the order of the questions.
+    memo: Mutex<FxHashMap<Key, Option<Definition>>>,
 }
 
 impl Names {
     pub fn new(file_scopes: FxHashMap<FileId, ScopeId>) -> Self {
         Self {
             file_scopes,
-            definitions: FxHashMap::default(),
-            imports: FxHashMap::default(),
-            globs: FxHashMap::default(),
-            memo: Default::default(),
+            scopes: Vec::new(),
         }
+    }
+
+    fn scope(&self, id: ScopeId) -> Option<&ScopeNames> {
+        self.scopes.get(id.0 as usize)
+    }
+
+    fn scope_mut(&mut self, id: ScopeId) -> &mut ScopeNames {
+        let index = id.0 as usize;
+        self.scopes
+            .resize_with(self.scopes.len().max(index + 1), ScopeNames::default);
+        &mut self.scopes[index]
     }
 
     pub fn file_scope(&self, file: FileId) -> Option<ScopeId> {
@@ -66,21 +79,26 @@ impl Names {
 
     /// Of definitions under different `cfg`s, the first stands.
     pub fn define(&mut self, site: Site, name: Name, namespace: Namespace, definition: Definition) {
-        self.definitions
-            .entry((site.scope, name, namespace))
+        self.scope_mut(site.scope)
+            .definitions
+            .entry((name, namespace))
             .or_insert((definition, site.is_public));
     }
 
     pub fn defined(&self, scope: ScopeId, name: Name, namespace: Namespace) -> Option<&Entry> {
-        self.definitions.get(&(scope, name, namespace))
+        self.scope(scope)?.definitions.get(&(name, namespace))
     }
 
     pub fn add_import(&mut self, scope: ScopeId, name: Name, index: usize) {
-        self.imports.entry((scope, name)).or_default().push(index);
+        self.scope_mut(scope)
+            .imports
+            .entry(name)
+            .or_default()
+            .push(index as u32);
     }
 
     fn globs(&self, scope: ScopeId) -> &[Entry] {
-        self.globs.get(&scope).map_or(&[], Vec::as_slice)
+        self.scope(scope).map_or(&[], |names| &names.globs)
     }
 }
 
@@ -102,7 +120,9 @@ impl Program<'_> {
                     .or_default()
                     .extend(target.map(|target| (target, import.site.is_public)));
             }
-            self.names.globs = globs;
+            for (scope, globs) in globs {
+                self.names.scope_mut(scope).globs = globs;
+            }
         }
     }
 
@@ -286,18 +306,15 @@ impl<'a, 'p> Search<'a, 'p> {
 
     fn member(&mut self, scope: ScopeId, name: Name, namespace: Namespace) -> Option<Definition> {
         let names = &self.program.names;
-        if !self.is_memoised {
+        let own = names.scope(scope)?;
+        if !self.is_memoised || own.globs.is_empty() && !own.imports.contains_key(&name) {
             let own = self
                 .own(scope, name, namespace)
                 .map(|(definition, _)| definition);
             return own.or_else(|| self.through_globs(scope, names.globs(scope), name, namespace));
         }
-        let key = (scope, name, namespace);
-        let memo = || {
-            names.memo[scope.0 as usize % names.memo.len()]
-                .lock()
-                .unwrap_or_else(PoisonError::into_inner)
-        };
+        let key = (name, namespace);
+        let memo = || own.memo.lock().unwrap_or_else(PoisonError::into_inner);
         let known = memo().get(&key).cloned();
         known.unwrap_or_else(|| {
             let found = Search::new(self.program).member(scope, name, namespace);
@@ -313,11 +330,12 @@ impl<'a, 'p> Search<'a, 'p> {
             return Some(entry.clone());
         }
         names
+            .scope(scope)?
             .imports
-            .get(&(scope, name))?
+            .get(&name)?
             .iter()
             .find_map(|&index| {
-                let import = &items.imports[index];
+                let import = &items.imports[index as usize];
                 // `use anyhow::anyhow` must not hide the crate.
                 let hides_crate = namespace == Namespace::Types
                     && import.path.names.len() > 1

@@ -29,6 +29,8 @@ pub struct Program<'p> {
     /// Without its functions, constants and types, which are in the tables below.
     pub(super) items: Items<'p>,
     pub(super) names: Names,
+    /// By `ScopeId`.
+    pub(super) memos: Vec<super::memo::ScopeMemo>,
     pub(super) macros: MacroTable,
     pub(super) type_words: Vec<(&'p str, FileId)>,
     function_list: Vec<Function>,
@@ -126,6 +128,7 @@ impl<'p> Program<'p> {
             files,
             names,
             macros: index.macros,
+            memos: items.scopes.iter().map(|_| Default::default()).collect(),
             type_words: index.type_words,
             function_list,
             constant_list,

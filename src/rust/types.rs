@@ -19,7 +19,7 @@ const MOST_TYPE_PARTS: usize = 512;
 
 pub fn unknown() -> Type {
     static UNKNOWN: LazyLock<Type> = LazyLock::new(|| Type::new(TypeKind::Unknown));
-    UNKNOWN.clone()
+    *UNKNOWN
 }
 
 /// What names mean at some place.
@@ -47,13 +47,13 @@ impl Context {
     /// The meaning of `Self` or of a type parameter.
     pub fn generic(&self, name: Name) -> Option<Type> {
         if name == "Self" {
-            return Some(self.self_type.clone().unwrap_or_else(unknown));
+            return Some(self.self_type.unwrap_or_else(unknown));
         }
         let found = self
             .parameters
             .iter()
             .rfind(|(parameter, _)| *parameter == name);
-        found.map(|(_, ty)| ty.clone())
+        found.map(|(_, ty)| *ty)
     }
 }
 
@@ -65,13 +65,20 @@ pub fn type_parameters<'t, 'p>(generics: &'t [Token<'p>]) -> impl Iterator<Item 
 
 impl Program<'_> {
     pub(super) fn read_type(&self, context: &Context, tokens: &[Token]) -> Type {
-        Reader {
-            program: self,
+        self.remembered(
+            |memo| &memo.types,
             context,
-            depth: 0,
-            parts: &Cell::new(0),
-        }
-        .ty(tokens)
+            tokens,
+            || {
+                Reader {
+                    program: self,
+                    context,
+                    depth: 0,
+                    parts: &Cell::new(0),
+                }
+                .ty(tokens)
+            },
+        )
     }
 
     /// The traits in `A + B + 'a`.

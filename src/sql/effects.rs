@@ -37,7 +37,10 @@ impl Query {
         while let Some(&query) = all.get(next) {
             all.extend(query.source.as_deref());
             all.extend(&query.nested);
-            all.extend(query.expressions().flat_map(Expr::subqueries));
+            query
+                .expressions()
+                .filter(|expr| !matches!(expr, Expr::Column { .. } | Expr::Placeholder(_)))
+                .for_each(|expr| all.extend(expr.subqueries()));
             next += 1;
         }
         all

@@ -322,6 +322,9 @@ impl<'a> Lexer<'a> {
 
     fn symbol(&self) -> (Kind, usize) {
         let rest = self.rest();
+        if !self.byte(1).is_ascii_punctuation() {
+            return (Kind::Symbol, 1);
+        }
         let operator = OPERATORS.iter().find(|text| rest.starts_with(*text));
         (Kind::Symbol, operator.map_or(1, |text| text.len()))
     }

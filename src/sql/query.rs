@@ -295,11 +295,16 @@ impl Expr {
 
     /// Itself and everything inside it. Subqueries are not entered.
     pub fn walk(&self) -> impl Iterator<Item = &Expr> {
-        let mut pending = smallvec::SmallVec::<[&Expr; 8]>::new();
+        let mut pending = smallvec::SmallVec::<[&Expr; 4]>::new();
         let mut next = Some(self);
         std::iter::from_fn(move || {
             let expr = next.take().or_else(|| pending.pop())?;
-            pending.extend(expr.operands());
+            if !matches!(
+                expr,
+                Self::Column { .. } | Self::Placeholder(_) | Self::Literal(_)
+            ) {
+                expr.operands().for_each(|operand| pending.push(operand));
+            }
             Some(expr)
         })
     }

@@ -151,7 +151,7 @@ pub fn with_lowercase<T>(word: &str, read: impl FnOnce(&str) -> T) -> T {
 /// The words that give a query its structure. Any other word can be a name.
 #[rustfmt::skip]
 pub fn is_keyword(word: &str) -> bool {
-    with_lowercase(word, |word| matches!(word,
+    word.len() <= "returning".len() && with_lowercase(word, |word| matches!(word,
         "all" | "and" | "array" | "as" | "asc" | "between" | "by" | "case" | "collate" | "cross"
         | "default" | "delete" | "desc" | "distinct" | "do" | "else" | "end" | "escape" | "except"
         | "exists" | "false" | "fetch" | "for" | "from" | "full" | "glob" | "group" | "having"

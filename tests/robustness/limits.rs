@@ -49,17 +49,16 @@ fn rust_that_nests_too_deeply_is_refused() {
     assert_refuses("src/big.rs", &modules, rust::MAX_NESTING);
     let sum = function(&nest("", "a", "+a", rust::MAX_EXPRESSION_DEPTH + 1));
     assert_refuses("src/big.rs", &sum, rust::MAX_EXPRESSION_DEPTH);
-    let chain = function(&nest("", "a", ".b()", VERY_DEEP));
+    let chain = function(&nest("", "a", ".b(1 + 1)", VERY_DEEP));
     assert_refuses("src/big.rs", &chain, rust::MAX_EXPRESSION_DEPTH);
 }
 
 #[test]
 fn rust_that_is_too_long_is_refused() {
     for chain in [
-        format!("let a: {};", nest("Vec<", "u8", ">", VERY_DEEP)),
+        format!("a as {};", nest("Vec<", "u8", ">", VERY_DEEP)),
         nest("|| ", "1", "", VERY_DEEP),
         nest("&", "1", "", VERY_DEEP),
-        nest("", "a", ".b(1 + 1)", VERY_DEEP),
         nest("", "if a {}", " else if a {}", VERY_DEEP),
     ] {
         assert_refuses("src/big.rs", &function(&chain), rust::MAX_CHAIN_LENGTH);
@@ -74,6 +73,7 @@ fn rust_just_within_the_limits_is_read() {
         nest("(", "1", ")", rust::MAX_NESTING - 2),
         nest("for a in b {", QUERY, "}", rust::MAX_NESTING - 4),
         nest("", "a", ".b()", rust::MAX_EXPRESSION_DEPTH - 100),
+        format!("let a: {};", nest("Vec<", "u8", ">", VERY_DEEP)),
     ] {
         assert_reads_all(&beside_a_race("src/big.rs", &function(&body)));
     }

@@ -44,6 +44,15 @@ fn elements<'t, 'p>(
     })
 }
 
+/// Whether a method's argument is a message or an error to fail with, which nothing looks into.
+fn only_describes_error(method: &str, argument: &[Token]) -> bool {
+    match method {
+        "ok_or_else" | "with_context" | "wrap_err_with" => argument.text(0) == "||",
+        "context" | "expect" | "wrap_err" => matches!(argument, [only] if is_literal(only)),
+        _ => false,
+    }
+}
+
 impl<'p> Lowerer<'_, 'p> {
     /// The chain at `first`.
     pub(super) fn chain(&mut self, frame: &Frame<'_, 'p>, first: usize) -> Lowered {
@@ -154,6 +163,23 @@ impl<'p> Lowerer<'_, 'p> {
                 _ => ExprKind::Field(base.id, tokens[at + 1].name()),
             };
         };
+        if open > at && only_describes_error(tokens.text(at + 1), tokens.inside(open)) {
+            let args = vec![
+                self.node(
+                    frame,
+                    ExprKind::Opaque(Vec::new()),
+                    open + 1,
+                    tokens.after(open) - 2,
+                )
+                .id,
+            ];
+            return ExprKind::Method {
+                receiver: base.id,
+                name: tokens[at + 1].name(),
+                type_args: Vec::new(),
+                args,
+            };
+        }
         let args: Vec<ExprId> = elements(tokens.inside(open), false)
             .map(|argument| self.nested(argument))
             .collect();

@@ -1,5 +1,7 @@
 //! Lowers format strings and `concat!` to their parts. Knows nothing of what the text is for.
 
+use std::sync::Arc;
+
 use super::Lowerer;
 use crate::ir::{ExprId, ExprKind, Literal};
 use crate::rust::token::{Kind, Token, Tokens};
@@ -62,7 +64,7 @@ impl<'p> Lowerer<'_, 'p> {
             .unwrap_or_else(|| {
                 let mut syntax = PathSyntax::default();
                 syntax.written.names.push(name.into());
-                ExprKind::Path(Box::new(self.program.read_path(&self.context, &syntax)))
+                ExprKind::Path(Arc::new(self.program.read_path(&self.context, &syntax)))
             });
         self.add(kind, span)
     }

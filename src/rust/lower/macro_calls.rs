@@ -1,6 +1,8 @@
 //! Lowers macro calls: the project's own by expanding them, well-known ones by their meaning, and
 //! the rest to their arguments. Knows no database library's macros.
 
+use std::sync::Arc;
+
 use super::literals::string_value;
 use super::render::{Frame, Refusal};
 use super::statements::Sequence;
@@ -20,8 +22,8 @@ use crate::rust::token::{Kind, Token, Tokens};
 use crate::rust::type_syntax::PathSyntax;
 use crate::source::{Name, Span};
 
-fn external(segments: Vec<Name>) -> Box<Path> {
-    Box::new(Path {
+fn external(segments: Vec<Name>) -> Arc<Path> {
+    Arc::new(Path {
         segments,
         target: Target::External,
         type_args: Vec::new(),

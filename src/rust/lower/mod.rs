@@ -15,8 +15,11 @@ mod statements;
 
 pub use literals::string_value;
 
+use std::rc::Rc;
+use std::sync::Arc;
+
 use self::locals::Locals;
-use self::render::{Frame, Refusal};
+use self::render::{Frame, Refusal, Tree};
 use super::Program;
 use super::expand::Budget;
 use super::items::{BodySource, Code, ScopeId, unreadable};
@@ -177,13 +180,13 @@ impl<'p> Lowerer<'_, 'p> {
 
     /// `None` if the tokens are no expression.
     fn parse_expression(&mut self, tokens: &[Token<'p>]) -> Option<ExprId> {
-        let frame = Frame::new(tokens, self.is_in_macro());
+        let mut frame = Frame::new(tokens, self.is_in_macro());
         let lowered = match tokens.text(0) {
             "{" if tokens.after(0) == tokens.len() => self.block_at(&frame, 0, (None, 0)),
             "(" if tokens.len() == 2 => self.node(&frame, ExprKind::Tuple(Vec::new()), 0, 1),
             _ if operands::chain_end(tokens, 0) == Some(tokens.len()) => self.chain(&frame, 0),
             _ => {
-                let tree = self.parsed(&frame, <syn::Expr as syn::parse::Parse>::parse)?;
+                let tree = self.parsed(&mut frame)?;
                 self.expression(&frame, &tree)
             }
         };
@@ -204,17 +207,13 @@ impl<'p> Lowerer<'_, 'p> {
         id.unwrap_or_else(|| self.unparsed(tokens))
     }
 
-    fn parsed<T>(
-        &mut self,
-        frame: &Frame,
-        parser: impl syn::parse::Parser<Output = T>,
-    ) -> Option<T> {
+    fn parsed<T: Tree>(&mut self, frame: &mut Frame) -> Option<Rc<T>> {
         if frame.tokens.is_empty() {
             self.refuse(&[], "a part is missing");
             return None;
         }
         frame
-            .parse(parser)
+            .parse()
             .map_err(|refusal| self.refusal.get_or_insert(refusal))
             .ok()
     }
@@ -298,11 +297,19 @@ impl<'p> Lowerer<'_, 'p> {
     }
 
     /// The path at `start`, and the position of its last token.
-    fn path(&self, frame: &Frame, start: usize) -> (Box<Path>, usize) {
-        let syntax = PathSyntax::read(frame.tokens.rest(start), false);
+    fn path(&self, frame: &Frame, start: usize) -> (Arc<Path>, usize) {
+        let syntax = || PathSyntax::read(frame.tokens.rest(start), false);
+        let end = operands::operand_end(frame.tokens, start)
+            .unwrap_or_else(|| start + syntax().length.max(1));
+        let read = || Arc::new(self.program.read_path(&self.context, &syntax()));
         (
-            Box::new(self.program.read_path(&self.context, &syntax)),
-            start + syntax.length.max(1) - 1,
+            self.program.remembered(
+                |memo| &memo.paths,
+                &self.context,
+                frame.tokens.part(start, end),
+                read,
+            ),
+            end - 1,
         )
     }
 }

@@ -13,7 +13,7 @@ use crate::rust::token::{Kind, Token, Tokens, is_capitalised};
 use crate::source::Name;
 
 fn by_position(elements: Vec<Pattern>) -> Vec<(Name, Pattern)> {
-    let names = (0_usize..).map(|position| Name::from(&position.to_string()));
+    let names = (0..).map(crate::name::position_name);
     names.zip(elements).collect()
 }
 
@@ -23,7 +23,7 @@ impl<'p> Lowerer<'_, 'p> {
     }
 
     fn nested_pattern(&mut self, tokens: &[Token<'p>], first_slot: u32) -> Pattern {
-        let frame = Frame::new(tokens, false);
+        let mut frame = Frame::new(tokens, false);
         if !tokens.is_empty() && self.cut_off(&frame, 1, 0).is_some() {
             return Pattern::Refutable;
         }
@@ -35,13 +35,13 @@ impl<'p> Lowerer<'_, 'p> {
         self.depth += 1;
         let pattern = match tokens {
             [only] if matches!(only.text, "_" | "..") => Pattern::Wildcard,
+            [only] if only.kind == Kind::Word => self.operand_pattern(&frame, 0, first_slot, false),
             _ if operand_end(tokens, start).is_some_and(is_whole) => {
                 self.operand_pattern(&frame, start, first_slot, true)
             }
-            _ => (self.parsed(&frame, Pat::parse_multi_with_leading_vert))
-                .map_or(Pattern::Refutable, |tree| {
-                    self.subpattern(&frame, &tree, first_slot)
-                }),
+            _ => (self.parsed(&mut frame)).map_or(Pattern::Refutable, |tree| {
+                self.subpattern(&frame, &tree, first_slot)
+            }),
         };
         self.depth -= 1;
         pattern
@@ -130,7 +130,7 @@ impl<'p> Lowerer<'_, 'p> {
         let (previous, next) = (tokens.text(at.wrapping_sub(1)), tokens.text(at + 1));
         let is_variable = !is_capitalised(token.word())
             || next == "@"
-            || matches!(previous, "const" | "static" | "ref")
+            || previous == "ref"
             || previous == "mut" && tokens.text(at.wrapping_sub(2)) != "&";
         if is_variable
             && token.kind == Kind::Word

@@ -10,10 +10,15 @@
 //! | `"text"`, `a::b(c + 1).e().await?` | `true`, which syn reads fastest |
 //! | `if !a.b { c(); d }` | `if !true {}` |
 //! | `(a + b).c()` | `(x + x)?` |
+//!
+//! What is left has few shapes, so each is parsed once, and its tree is used again.
 
 use std::cell::RefCell;
+use std::rc::Rc;
+use std::thread::LocalKey;
 
-use proc_macro2::{Delimiter, Group, Ident, Literal, Punct, Spacing, TokenStream, TokenTree};
+use rustc_hash::FxHashMap;
+
 use syn::parse::Parser;
 
 use super::gauge::Gauge;
@@ -23,11 +28,35 @@ use crate::rust::syntax::{element_end, is_macro_call, item_end, item_head, start
 use crate::rust::token::{Kind, Shape, Token, Tokens};
 use crate::source::Span;
 
-thread_local! {
-    /// One line of blanks. A token's span is the column that its position names, whichever file it
-    /// came from. Only text that proc-macro2 has read can give out spans.
-    static RULER: RefCell<Literal> = RefCell::new(Literal::string(""));
+/// A longer shape is seldom met again.
+const LONGEST_KEPT_SHAPE: usize = 64;
+
+type Trees<T> = RefCell<FxHashMap<String, Rc<T>>>;
+
+/// What a run of tokens can be parsed as.
+pub trait Tree: Sized + 'static {
+    const PARSER: fn(syn::parse::ParseStream) -> syn::Result<Self>;
+
+    /// By shape. Spans mean something only on the thread that made them.
+    fn known() -> &'static LocalKey<Trees<Self>>;
 }
+
+macro_rules! tree {
+    ($tree:ty, $parser:expr) => {
+        impl Tree for $tree {
+            const PARSER: fn(syn::parse::ParseStream) -> syn::Result<Self> = $parser;
+
+            fn known() -> &'static LocalKey<Trees<Self>> {
+                thread_local!(static KNOWN: Trees<$tree> = RefCell::default());
+                &KNOWN
+            }
+        }
+    };
+}
+
+tree!(syn::Expr, syn::parse::Parse::parse);
+tree!(syn::Pat, syn::Pat::parse_multi_with_leading_vert);
+tree!(Vec<syn::Stmt>, syn::Block::parse_within);
 
 /// Why tokens could not be parsed.
 pub enum Refusal {
@@ -38,6 +67,8 @@ pub enum Refusal {
 /// A run of tokens that is being lowered.
 pub struct Frame<'t, 'p> {
     pub tokens: &'t [Token<'p>],
+    /// For each byte that syn was shown, the position of the token that it stands for.
+    positions: Vec<u32>,
 
     /// It is inside a macro call, so the index has not seen its items.
     is_in_macro: bool,
@@ -47,35 +78,41 @@ impl<'t, 'p> Frame<'t, 'p> {
     pub fn new(tokens: &'t [Token<'p>], is_in_macro: bool) -> Self {
         Self {
             tokens,
-
+            positions: Vec::new(),
             is_in_macro,
         }
     }
 
-    pub fn parse<T>(&self, parser: impl Parser<Output = T>) -> Result<T, Refusal> {
-        let length = self.tokens.len();
-        let shown = RULER.with_borrow_mut(|ruler| {
-            if ruler.subspan(..=length).is_none() {
-                let blanks = format!("\"{}\"", " ".repeat(2 * length));
-                *ruler = blanks.parse().expect("blanks in quotes are a literal");
-            }
-            let mut renderer = Renderer {
-                frame: self,
-                ruler,
-                gauge: Gauge::default(),
-                shown: Vec::with_capacity(length.min(16)),
-            };
-            renderer.run(0, length)
-        })?;
-        parser.parse2(shown).map_err(|error| {
+    pub fn parse<T: Tree>(&mut self) -> Result<Rc<T>, Refusal> {
+        let mut renderer = Renderer {
+            frame: self,
+            gauge: Gauge::default(),
+            shown: String::with_capacity(LONGEST_KEPT_SHAPE),
+            positions: Vec::with_capacity(LONGEST_KEPT_SHAPE),
+        };
+        renderer.run(0, self.tokens.len())?;
+        let Renderer {
+            shown, positions, ..
+        } = renderer;
+        self.positions = positions;
+        if let Some(tree) = T::known().with_borrow(|known| known.get(&shown).cloned()) {
+            return Ok(tree);
+        }
+        let tree = Rc::new(T::PARSER.parse_str(&shown).map_err(|error| {
             let at = self.at(error.span());
             Refusal::Syntax(self.span(at, at), error.to_string())
-        })
+        })?);
+        if shown.len() <= LONGEST_KEPT_SHAPE {
+            T::known().with_borrow_mut(|known| known.insert(shown, tree.clone()));
+        }
+        Ok(tree)
     }
 
     /// The position of the token where `span` starts.
     pub fn at(&self, span: proc_macro2::Span) -> usize {
-        span.start().column
+        self.positions
+            .get(span.start().column)
+            .map_or(0, |&at| at as usize)
     }
 
     pub fn token(&self, span: proc_macro2::Span) -> &'t Token<'p> {
@@ -128,15 +165,16 @@ fn has_arms(tokens: &[Token]) -> bool {
 
 struct Renderer<'r, 't, 'p> {
     frame: &'r Frame<'t, 'p>,
-    ruler: &'r Literal,
+
     gauge: Gauge,
-    /// The content so far of all open groups, outermost first.
-    shown: Vec<TokenTree>,
+    /// One line of ASCII, so that a column is an index.
+    shown: String,
+    positions: Vec<u32>,
 }
 
 impl Renderer<'_, '_, '_> {
-    fn run(&mut self, mut at: usize, end: usize) -> Result<TokenStream, Refusal> {
-        let (tokens, first) = (self.frame.tokens, self.shown.len());
+    fn run(&mut self, mut at: usize, end: usize) -> Result<(), Refusal> {
+        let tokens = self.frame.tokens;
         while at < end {
             at = if let Some(next) = self.frame.left_out(at) {
                 next.max(at + 1)
@@ -151,7 +189,7 @@ impl Renderer<'_, '_, '_> {
                 at + 1
             };
         }
-        Ok(self.shown.drain(first..).collect())
+        Ok(())
     }
 
     /// Shows the operand between `start` and `end` with its links, and returns where they end.
@@ -159,7 +197,7 @@ impl Renderer<'_, '_, '_> {
         let tokens = self.frame.tokens;
         let (token, previous) = (&tokens[start], tokens.text(start.wrapping_sub(1)));
         if token.kind == Kind::Word && is_macro_call(tokens, end - 1) {
-            self.word("x", start)?;
+            self.show("x", start)?;
             self.single(end)?;
             let next = self.group(end + 1, false)?;
             return self.links_of_group(next);
@@ -171,16 +209,14 @@ impl Renderer<'_, '_, '_> {
             "extern" => {}
             // Before 2021 a trait object needs no `dyn`.
             "<" if is_closure_trait(token.text) && tokens.text(end) == "(" => {
-                self.word("dyn", start)?;
-                self.word("x", start)?
+                self.show("dyn", start)?;
+                self.show("x", start)?
             }
-            "-" if token.kind == Kind::Number => {
-                self.show(Literal::u8_unsuffixed(0).into(), start)?
-            }
+            "-" if token.kind == Kind::Number => self.show("0", start)?,
             _ if is_value && previous != "::" && tokens.text(end) != ":" => {
-                self.word("true", start)?
+                self.show("true", start)?
             }
-            _ => self.word("x", start)?,
+            _ => self.show("x", start)?,
         }
         Ok(after_links)
     }
@@ -192,9 +228,7 @@ impl Renderer<'_, '_, '_> {
             .last()
             .filter(|_| tokens.text(at) != "(")
         {
-            Some(end) => self
-                .show(Punct::new('?', Spacing::Alone).into(), at)
-                .map(|()| end),
+            Some(end) => self.show("?", at).map(|()| end),
             None => Ok(at),
         }
     }
@@ -202,63 +236,31 @@ impl Renderer<'_, '_, '_> {
     fn group(&mut self, open: usize, has_content: bool) -> Result<usize, Refusal> {
         let tokens = self.frame.tokens;
         let close = (tokens.after(open) - 1).min(tokens.len() - 1);
-        let delimiter = match tokens.text(open) {
-            "(" => Delimiter::Parenthesis,
-            "[" => Delimiter::Bracket,
-            _ => Delimiter::Brace,
-        };
-        self.weigh(open)?;
-        let content = match has_content {
-            true => self.run(open + 1, close)?,
-            false => TokenStream::new(),
-        };
-        self.weigh(close)?;
-        self.push(Group::new(delimiter, content).into(), open, close);
+        self.show(tokens.text(open), open)?;
+        if has_content {
+            self.run(open + 1, close)?;
+        }
+        self.show(tokens.text(close), close)?;
         Ok(close + 1)
     }
 
     /// A keyword, a lifetime or punctuation.
     fn single(&mut self, at: usize) -> Result<(), Refusal> {
-        let tokens = self.frame.tokens;
-        let token = &tokens[at];
+        let token = &self.frame.tokens[at];
         match token.kind {
-            Kind::Word => self.word(token.text, at),
-            Kind::Lifetime => {
-                self.push(Punct::new('\'', Spacing::Joint).into(), at, at);
-                self.word("a", at)
-            }
-            Kind::Punct => {
-                let joins_next = token.shape == Shape::Joint && tokens.is(at + 1, Kind::Punct);
-                for (index, sign) in token.text.char_indices() {
-                    let spacing = match joins_next || index + 1 < token.text.len() {
-                        true => Spacing::Joint,
-                        false => Spacing::Alone,
-                    };
-                    self.push(Punct::new(sign, spacing).into(), at, at);
-                }
-                self.weigh(at)
-            }
+            Kind::Word | Kind::Punct => self.show(token.text, at),
+            Kind::Lifetime => self.show("'a", at),
             _ => Err(Refusal::Syntax(token.span(), "unexpected token".into())),
         }
     }
 
-    fn word(&mut self, text: &str, at: usize) -> Result<(), Refusal> {
-        self.show(Ident::new(text, proc_macro2::Span::call_site()).into(), at)
-    }
-
-    fn show(&mut self, tree: TokenTree, at: usize) -> Result<(), Refusal> {
-        self.push(tree, at, at);
-        self.weigh(at)
-    }
-
-    fn push(&mut self, mut tree: TokenTree, first: usize, last: usize) {
-        let span = self.ruler.subspan(first..=last);
-        tree.set_span(span.expect("the ruler is longer than the frame"));
-        self.shown.push(tree);
-    }
-
-    fn weigh(&mut self, at: usize) -> Result<(), Refusal> {
+    fn show(&mut self, text: &str, at: usize) -> Result<(), Refusal> {
         let tokens = self.frame.tokens;
+        self.shown.push_str(text);
+        if tokens[at].shape != Shape::Joint {
+            self.shown.push(' ');
+        }
+        self.positions.resize(self.shown.len(), at as u32);
         (self.gauge.count(tokens, at)).map_err(|limit| Refusal::Limit(tokens[at].span(), limit))
     }
 }

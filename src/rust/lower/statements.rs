@@ -6,7 +6,7 @@ use super::operands::{chain_end, operand_end};
 use super::render::{Frame, is_constant};
 use super::{Lowered, Lowerer};
 use crate::ir::{ExprId, ExprKind, Pattern, Statement, StatementKind};
-use crate::rust::syntax::{is_macro_call, type_end, until};
+use crate::rust::syntax::{is_macro_call, until};
 use crate::rust::token::{Kind, Token, Tokens};
 use crate::source::Name;
 
@@ -59,7 +59,7 @@ impl<'p> Lowerer<'_, 'p> {
                     self.refuse(tokens.part(at, at + 1), "expected `;`");
                     tokens.len()
                 });
-                let kind = self.local(tokens.part(at + 1, end));
+                let kind = self.local(tokens.part(at + 1, end), tokens.text(at) != "let");
                 statements.push(Statement {
                     kind,
                     span: tokens.part(at, end + 1).span(),
@@ -82,9 +82,14 @@ impl<'p> Lowerer<'_, 'p> {
         tokens: &[Token<'p>],
         statements: &mut Vec<Statement>,
     ) -> Option<ExprId> {
-        let frame = Frame::new(tokens, self.is_in_macro());
+        let mut frame = Frame::new(tokens, self.is_in_macro());
         let add = |statements: &mut Vec<Statement>, value: Lowered, semicolon: Option<usize>| {
-            let span = frame.span(value.first, semicolon.unwrap_or(value.last));
+            let span = tokens
+                .part(
+                    value.first,
+                    semicolon.unwrap_or(value.last).max(value.first) + 1,
+                )
+                .span();
             statements.push(Statement {
                 kind: StatementKind::Expr(value.id),
                 span,
@@ -102,7 +107,7 @@ impl<'p> Lowerer<'_, 'p> {
             };
             return add(statements, value, semicolon);
         }
-        let Some(parsed) = self.parsed(&frame, syn::Block::parse_within) else {
+        let Some(parsed) = self.parsed::<Vec<Stmt>>(&mut frame) else {
             let value = Lowered {
                 id: self.unparsed(tokens),
                 first: 0,
@@ -111,7 +116,7 @@ impl<'p> Lowerer<'_, 'p> {
             return add(statements, value, semicolon);
         };
         let mut tail = None;
-        for statement in &parsed {
+        for statement in parsed.iter() {
             let (value, semicolon) = match statement {
                 Stmt::Item(_) | Stmt::Local(_) | Stmt::Expr(syn::Expr::Verbatim(_), _) => continue,
                 Stmt::Expr(syn::Expr::Macro(call), semicolon) => (
@@ -136,17 +141,11 @@ impl<'p> Lowerer<'_, 'p> {
     }
 
     /// `pattern: Type = value else { … }`.
-    fn local(&mut self, tokens: &[Token<'p>]) -> StatementKind {
+    fn local(&mut self, tokens: &[Token<'p>], is_constant: bool) -> StatementKind {
         let colon = until(tokens, 0, &[":", "="]);
-        let equals = if tokens.text(colon) == ":" {
-            type_end(tokens, colon + 1)
-        } else {
-            colon
-        };
+        let equals = until(tokens, colon, &["="]);
         let rest = tokens.rest(equals + 1);
-        if !matches!(tokens.text(equals), "=" | "") {
-            self.refuse(tokens.rest(equals), "expected `=`");
-        }
+
         // An `else` after a block belongs to an `if`.
         let is_diverging =
             |&at: &usize| rest[at].text == "else" && rest.text(at.wrapping_sub(1)) != "}";
@@ -156,7 +155,10 @@ impl<'p> Lowerer<'_, 'p> {
         let value = (equals < tokens.len())
             .then(|| self.nested(rest.part(0, keyword.unwrap_or(rest.len()))));
         let otherwise = keyword.map(|keyword| self.nested(rest.rest(keyword + 1)));
-        let mut pattern = self.parse_pattern(tokens.part(0, colon));
+        let mut pattern = match is_constant {
+            true => Pattern::Bind(self.locals.bind(&tokens[0]), None),
+            false => self.parse_pattern(tokens.part(0, colon)),
+        };
         if equals > colon {
             pattern = Pattern::Typed(
                 Box::new(pattern),

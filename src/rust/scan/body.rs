@@ -68,13 +68,13 @@ impl<'t, 'p> Scanner<'t, 'p> {
         let mut macro_end = 0;
         let mut at = 0;
         while let Some(token) = tokens.get(at) {
-            if token.text == "!"
-                && is_macro_call(tokens, at.max(1) - 1)
-                && tokens.is(at.max(1) - 1, Kind::Word)
-            {
-                macro_end = macro_end.max(tokens.after(at + 1));
-            }
             at = match token.kind {
+                Kind::Punct if token.text == "!" => {
+                    if at > 0 && tokens.is(at - 1, Kind::Word) && is_macro_call(tokens, at - 1) {
+                        macro_end = macro_end.max(tokens.after(at + 1));
+                    }
+                    at
+                }
                 Kind::Word => {
                     let head = (scope.is_some() && at >= macro_end && starts_statement(tokens, at))
                         .then(|| item_head(tokens, at));

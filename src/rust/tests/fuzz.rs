@@ -71,7 +71,7 @@ fn mutated(random: &mut fastrand::Rng, seed: &str) -> String {
 
 /// Asks for everything, and returns every span that was given.
 fn read_everything(program: &Program) -> Vec<Span> {
-    program.distances(&|function| function.marks != 0);
+    program.distances(&|id| program.function(id).marks != 0);
     let mut spans: Vec<_> = program
         .functions()
         .iter()

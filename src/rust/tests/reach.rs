@@ -2,7 +2,7 @@ use super::*;
 
 fn reached(program: &Program) -> String {
     let reached = program
-        .distances(&|function| function.marks & QUERY != 0)
+        .distances(&|id| program.function(id).marks & QUERY != 0)
         .into_iter()
         .map(|distance| distance != u8::MAX)
         .collect::<Vec<_>>();
