@@ -17,3 +17,10 @@ pub enum Library {
     /// SQL text handed to something that is not modelled.
     Unknown,
 }
+
+impl Library {
+    /// Whether it is an ORM, which writes the SQL itself.
+    pub fn writes_sql(self) -> bool {
+        matches!(self, Self::Diesel | Self::DieselAsync | Self::SeaOrm)
+    }
+}

@@ -23,6 +23,7 @@ const FAN_OUT: u32 = 1 << 22;
 const HOLD: u32 = 1 << 23;
 const TASK: u32 = 1 << 24;
 const WRITE: u32 = 1 << 25;
+const DEFINITION: u32 = 1 << 26;
 const CELL: u32 = 1 << 27;
 
 /// A query that is built by calls, or kept in a file, can write or lock only with one of these.
@@ -95,6 +96,10 @@ static WORDS: LazyLock<FxHashMap<&str, u32>> = LazyLock::new(|| {
         (tasks::SPAWN_WORDS, TASK),
         (WRITE_WORDS, WRITE),
         (sync::CELL_WORDS, CELL),
+        (
+            &["create_table", "create_index", "alter_table", "Index"],
+            DEFINITION,
+        ),
     ];
     let mut marks = FxHashMap::default();
     for (words, mark) in of_drivers.chain(others) {
@@ -205,6 +210,11 @@ impl Drivers {
 
     pub fn has_ddl(&self, marks: u32) -> bool {
         marks & DDL != 0
+    }
+
+    /// Whether it may make or change a table or an index, by text or by a builder.
+    pub fn may_define(&self, function: &Function) -> bool {
+        function.marks & (DDL | DEFINITION) != 0 || function.name == "up"
     }
 
     pub fn draws_randomness(&self, function: &Function) -> bool {

@@ -225,6 +225,13 @@ fn checkout(cx: &mut dyn Context, from: &Value) -> Option<Value> {
 fn constructor(cx: &mut dyn Context, call: &Call) -> Option<Value> {
     let (_, owner) = call.path()?.segments.split_last()?;
     match (call.qualifier(), call.name) {
+        (_, "begin")
+            if let [on] = call.args
+                && let library = cx.session(on).kind.library
+                && library != Library::Unknown =>
+        {
+            Some(cx.begin(on, TransactionMode::default(), library))
+        }
         ("TxOpts", _) => Some(options(call).into()),
         ("Transaction", "new" | "new_unchecked") if call.crate_name() == "rusqlite" => {
             Some(cx.begin(

@@ -19,6 +19,7 @@ pub const WORDS: &[&str] = &[
 pub const BLOCKING_WORDS: &[&str] = &["ureq", "SmtpTransport"];
 
 const COMMAND: &str = "command";
+const MAILER: &str = "mailer";
 
 impl Driver for Network {
     fn call(&self, cx: &mut dyn Context, call: &Call) -> Option<Value> {
@@ -39,6 +40,19 @@ impl Driver for Network {
                     "spawn" => return Some(Value::unknown()),
                     _ => return Some(command.clone()),
                 }
+            }
+            (Some(mailer), name, _)
+                if mailer
+                    .as_builder()
+                    .is_some_and(|builder| builder.role == MAILER) =>
+            {
+                match name {
+                    "send" | "send_raw" => Effect::Mail,
+                    _ => return Some(mailer.clone()),
+                }
+            }
+            (None, ..) if call.qualifier().ends_with("SmtpTransport") => {
+                return Some(Builder::new(Library::Unknown, MAILER, call.span).into());
             }
             (None, "new", 1) if call.qualifier() == "Command" => {
                 return Some(Builder::new(Library::Unknown, COMMAND, call.span).into());

@@ -1,16 +1,38 @@
 //! Taking apart what a statement returned: its rows, its columns and its count.
 
 use crate::library::Library;
-use crate::model::{Action, Call, Context, Driver, Root, Shape, Tag, Value, position_name, types};
+use crate::model::{
+    Action, Builder, Call, Context, Driver, Root, Shape, Tag, Value, position_name, types,
+};
 use crate::source::Name;
 
 pub struct Rows;
+
+/// A reversed row, whose cells are popped in order. It has the `row`, and one `taken` for each.
+const CELLS: &str = "reversed row";
 
 impl Driver for Rows {
     fn call(&self, cx: &mut dyn Context, call: &Call) -> Option<Value> {
         let receiver = call.receiver()?;
         let root = || receiver.as_origin().map(|origin| origin.root);
+        if let Some(cells) = receiver
+            .as_builder()
+            .filter(|builder| builder.role == CELLS)
+        {
+            return Some(take_cell(cx, cells, call));
+        }
         match (call.name, call.args) {
+            ("reverse", [])
+                if receiver.is_row()
+                    || receiver.as_origin().is_some() && is_list_of_cells(cx, receiver) =>
+            {
+                cx.set_receiver(
+                    Builder::new(Library::Unknown, CELLS, call.span)
+                        .with("row", receiver.clone())
+                        .into(),
+                );
+                Some(Value::unknown())
+            }
             (
                 "get" | "try_get" | "get_ref" | "get_unwrap" | "get_ref_unwrap" | "get_value"
                 | "get_opt" | "take" | "try_get_by" | "try_get_by_index" | "try_get_unchecked"
@@ -72,4 +94,26 @@ impl Driver for Rows {
             _ => None,
         }
     }
+}
+
+fn is_list_of_cells(cx: &dyn Context, list: &Value) -> bool {
+    let item = list.ty.as_ref().and_then(types::item);
+    let name = item
+        .as_ref()
+        .and_then(types::project_id)
+        .map(|id| cx.program().type_def(id).name);
+    name.is_some_and(|name| {
+        ["Value", "Column", "Cell"]
+            .iter()
+            .any(|word| name.ends_with(word))
+    })
+}
+
+fn take_cell(cx: &mut dyn Context, cells: &Builder, call: &Call) -> Value {
+    let Some(row) = cells.get("row").filter(|_| call.name == "pop") else {
+        return Value::unknown();
+    };
+    cx.set_receiver(cells.clone().with("taken", Value::unknown()).into());
+    row.field(position_name(cells.all("taken").count()))
+        .wrapped(Tag::Some)
 }

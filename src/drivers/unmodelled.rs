@@ -43,15 +43,16 @@ pub fn call(cx: &mut dyn Context, call: &Call) -> Option<Value> {
 /// What a method that is not followed leaves in its receiver, if its name says that it changes it.
 pub fn changed_receiver(call: &Call) -> Option<Value> {
     let receiver = call.receiver().filter(|_| !call.is_awaited)?;
-    let first_word = call.name.split('_').next().unwrap_or_default();
-    let is_mutator = call.name.ends_with("_mut") || MUTATORS.contains(&first_word);
+
     let is_data =
         receiver.dependencies().events().next().is_some() && receiver.as_builder().is_none();
-    (is_mutator && is_data && !matches!(receiver.shape(), Shape::Guard(..) | Shape::Record { .. }))
-        .then(|| {
-            Value::derived(std::iter::once(receiver).chain(call.args), Change::Merged)
-                .typed(receiver.ty.as_ref())
-        })
+    (is_data
+        && is_mutator(call.name)
+        && !matches!(receiver.shape(), Shape::Guard(..) | Shape::Record { .. }))
+    .then(|| {
+        Value::derived(std::iter::once(receiver).chain(call.args), Change::Merged)
+            .typed(receiver.ty.as_ref())
+    })
 }
 
 /// SQL passed to an unknown call is a query, on whatever handle goes with it.
@@ -163,4 +164,9 @@ pub fn converts(call: &Call) -> bool {
 
 pub fn is_free_function(call: &Call) -> bool {
     matches!(call.callee, Callee::Function(_)) && !call.qualifier().starts_with(char::is_uppercase)
+}
+
+/// Whether a method's name says that it changes its receiver.
+pub fn is_mutator(name: &str) -> bool {
+    name.ends_with("_mut") || MUTATORS.contains(&name.split('_').next().unwrap_or_default())
 }

@@ -42,6 +42,8 @@ pub struct Analyser<'p> {
     /// The functions whose possible callers have all been evaluated.
     completed: FxHashSet<Unit>,
     states: FxHashMap<Unit, State>,
+    /// The functions that send DDL which their arguments complete.
+    pub(super) templates: FxHashSet<Unit>,
     pub(super) nesting: usize,
     pub(super) expression_depth: usize,
     pub(super) constants: FxHashMap<ConstId, Value>,
@@ -77,6 +79,7 @@ impl<'p> Analyser<'p> {
                 program.functions().len(),
                 Default::default(),
             ),
+            templates: FxHashSet::default(),
             nesting: 0,
             expression_depth: 0,
             constants: FxHashMap::default(),
@@ -98,7 +101,8 @@ impl<'p> Analyser<'p> {
             .map(|(id, _)| id)
             .filter(|id| self.to_query[id.0 as usize] == 0);
         self.evaluate_all(&querying.collect::<Vec<_>>());
-        let to_write = program.distances(&|id| self.writes(id));
+        let to_write = program
+            .distances(&|id| self.writes(id) || self.templates.contains(&Unit::Function(id)));
         let can_race = |id: FunctionId, function: &Function| {
             usize::from(to_write[id.0 as usize]) <= MAX_CALL_DEPTH
                 || drivers.may_race_locally(project, function)

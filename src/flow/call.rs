@@ -174,6 +174,18 @@ impl<'p> Evaluator<'_, 'p> {
         if functions.is_empty() {
             functions = self.methods_by_name(receiver, name, args.len(), is_awaited);
         }
+        if let Some(target) = functions
+            .first()
+            .and_then(|id| self.dereferenced(receiver, *id))
+        {
+            let mut returned = self.call_resolved(
+                &functions,
+                std::iter::once(target).chain(args.iter().cloned()),
+                &call,
+            );
+            returned.changed_arguments.retain(|(index, _)| *index > 0);
+            return returned;
+        }
         let all = std::iter::once(receiver).chain(args).cloned();
         self.call_resolved(&functions, all, &call)
     }

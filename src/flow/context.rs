@@ -139,6 +139,9 @@ impl Context for Evaluator<'_, '_> {
     fn swallow(&mut self, result: &Value) {
         if let Some(failed) = result.is(Tag::Ok).if_false {
             self.note_failures(&failed);
+            self.trace
+                .swallowed
+                .extend(failed.iter().filter_map(|fact| fact.failure()));
         }
     }
 

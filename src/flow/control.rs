@@ -288,6 +288,19 @@ impl Evaluator<'_, '_> {
         span: Span,
     ) -> Value {
         let collection = over.map(|(pattern, collection)| (pattern, self.eval(collection)));
+        if let Some((pattern, items)) = &collection
+            && let Some(items) = self.items_to_unroll(items)
+        {
+            self.targets.push(Target::new(TargetKind::Loop, label));
+            let start = self.path.clone();
+            for item in &items {
+                self.bind(pattern, item);
+                self.eval(body);
+                self.path = self.path.take().or_else(|| start.clone());
+            }
+            self.targets.pop();
+            return Value::unknown();
+        }
         let first = self.next_event();
         let (start, mut fork) = (self.path.take(), None);
         let is_empty = collection
@@ -347,6 +360,17 @@ impl Evaluator<'_, '_> {
         }
         self.drop_stale_holds();
         value
+    }
+
+    /// A schema is often made by a loop over a list of indexes or columns, and each of them counts.
+    fn items_to_unroll(&self, collection: &Value) -> Option<Vec<Value>> {
+        let crate::model::Shape::List(list) = collection.shape() else {
+            return None;
+        };
+
+        let is_written_out =
+            list.follows.is_none() && list.items.len() > 1 && !collection.is_symbolic();
+        (is_written_out && self.may_define(self.current().unit)).then(|| list.items.clone())
     }
 
     pub fn in_loop(

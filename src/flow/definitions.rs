@@ -60,6 +60,9 @@ pub(super) fn complete(
             .collect::<Vec<_>>(),
     );
     let mut seen = FxHashSet::default();
+    definitions.retain(|ddl| {
+        !(flow.filled_templates.contains(&ddl.span) && ddl.text.contains(crate::sql::HOLE))
+    });
     definitions.retain(|ddl| seen.insert((ddl.span, ddl.text.clone())));
     definitions.sort_by_key(|ddl| (ddl.span.file, ddl.span.start));
 }

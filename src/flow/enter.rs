@@ -29,6 +29,7 @@ impl Evaluator<'_, '_> {
         self.shared.uses_database(id)
             || self.shared.has_effects(id)
             || size <= SMALL_HELPER
+            || self.shared.drivers.may_define(function)
             || self
                 .shared
                 .drivers
@@ -36,7 +37,49 @@ impl Evaluator<'_, '_> {
             || (size <= LARGE_HELPER
                 && (self.shared.drivers.is_telling(function)
                     || has_read()
+                    || self.may_shape_row(id, arguments)
                     || arguments.iter().any(needs_inlining)))
+    }
+
+    /// A helper of a migration, whose loops over columns can be unrolled only with its arguments.
+    fn builds_definition(&self, unit: Unit, arguments: &[Value]) -> bool {
+        let is_list = |argument: &Value| {
+            matches!(argument.shape(), Shape::List(_)) && !argument.is_symbolic()
+        };
+        self.may_define(unit) && arguments.iter().any(is_list)
+    }
+
+    pub(super) fn may_define(&self, unit: Unit) -> bool {
+        matches!(unit, Unit::Function(id) if self.shared.drivers.may_define(self.shared.program.function(id)))
+    }
+
+    /// A row may come in as a parameter, to be put into a struct or changed by one of its methods.
+    fn may_shape_row(&self, id: FunctionId, arguments: &[Value]) -> bool {
+        let (function, Unit::Function(caller)) =
+            (self.shared.program.function(id), self.trace.unit)
+        else {
+            return false;
+        };
+        match function.has_self {
+            true => {
+                self.shared.uses_database(caller)
+                    && crate::drivers::is_mutator(&function.name)
+                    && arguments
+                        .first()
+                        .is_some_and(|receiver| receiver.contents().parameters)
+            }
+            false => {
+                self.shared.program.signature(id).owner
+                    == Some(*crate::model::types::innermost(
+                        &self.shared.program.signature(id).output,
+                    ))
+                    && arguments
+                        .iter()
+                        .filter(|argument| argument.contents().parameters)
+                        .count()
+                        > 2
+            }
+        }
     }
 
     /// Calls one of several implementations.
@@ -95,6 +138,8 @@ impl Evaluator<'_, '_> {
             has_constant && !summary.has_trace && arguments.iter().any(Value::is_row);
         let is_specialised = (summary.is_open && has_constant)
             || picks_column
+            || self.shared.templates.contains(&unit)
+            || self.builds_definition(unit, arguments)
             || (summary.is_open && self_type.is_some())
             || arguments.iter().any(needs_inlining);
         if is_specialised

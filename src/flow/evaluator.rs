@@ -52,6 +52,8 @@ pub(super) struct Evaluator<'a, 'p> {
     pub awaits: u32,
     /// Its SQL depends on its arguments, so a caller that knows them should evaluate it afresh.
     pub is_open: bool,
+    /// It sends DDL that its arguments complete.
+    pub is_template: bool,
 }
 
 pub(super) type Local = (u32, Slot);
@@ -110,6 +112,7 @@ impl<'a, 'p> Evaluator<'a, 'p> {
             consulted: Vec::new(),
             survived: Vec::new(),
             required: Vec::new(),
+            swallowed: Vec::new(),
             arms: vec![Arm::default()],
         };
         Self {
@@ -135,6 +138,7 @@ impl<'a, 'p> Evaluator<'a, 'p> {
             last_step: 0,
             awaits: 0,
             is_open: false,
+            is_template: false,
         }
     }
 
@@ -198,7 +202,10 @@ impl<'a, 'p> Evaluator<'a, 'p> {
         }
         let output = signature.map(|signature| &signature.output);
         let returns_option = Some(output.is_some_and(types::is_option));
-        let result = self.activation(returns_option, |this| this.eval(body.root));
+        let mut result = self.activation(returns_option, |this| this.eval(body.root));
+        if let Some(output) = output {
+            result = self.convert_result(result, output);
+        }
         let changed = body
             .params
             .iter()
@@ -331,6 +338,14 @@ impl<'a, 'p> Evaluator<'a, 'p> {
 
     pub fn push_event(&mut self, event: Event) -> EventId {
         let id = event.id;
+        if let Some(table) = event.query().and_then(|query| query.write()?.table) {
+            self.shared
+                .flow
+                .writes
+                .entry(table)
+                .or_default()
+                .push((self.trace.unit, id));
+        }
         self.shared.flow.events.push(event);
         self.trace.events.push(id);
         id

@@ -46,9 +46,13 @@ pub struct Flow {
     pub callers: rustc_hash::FxHashMap<Unit, Vec<CallSite>>,
     /// The project functions that each function calls or passes on, and that use no database.
     pub helpers: rustc_hash::FxHashMap<Unit, Vec<FunctionId>>,
+    /// By table: each write, and the function that it is in.
+    pub writes: rustc_hash::FxHashMap<crate::source::Name, Vec<(Unit, EventId)>>,
     pub definitions: Vec<EmbeddedDdl>,
     /// The literals from which DDL was assembled, which are no DDL of their own.
     templates: rustc_hash::FxHashSet<Span>,
+    /// The calls that send DDL whose holes some caller has filled.
+    filled_templates: rustc_hash::FxHashSet<Span>,
     /// Each place that sends something to a database, and why it was not understood, if so.
     pub queries: BTreeMap<Span, Option<String>>,
     pub settings: Vec<(Span, Setting)>,
@@ -73,6 +77,8 @@ pub struct Trace {
     pub survived: Vec<EventId>,
     /// The statements for which finding no row is passed on as an error.
     pub required: Vec<EventId>,
+    /// The writes whose error is thrown away.
+    pub swallowed: Vec<EventId>,
     arms: Vec<Arm>,
 }
 
@@ -125,6 +131,14 @@ impl std::ops::Index<EventId> for Flow {
 impl Trace {
     pub fn contains(&self, id: EventId) -> bool {
         self.events.binary_search(&id).is_ok()
+    }
+
+    /// Whether `second` runs only where `first` has.
+    pub fn dominates(&self, first: &Event, second: &Event) -> bool {
+        let mut arms = std::iter::successors(Some(second.arm), |&arm| {
+            (arm != 0).then(|| self.arms[arm as usize].parent)
+        });
+        first.id < second.id && arms.any(|arm| arm == first.arm)
     }
 
     /// Whether some path runs `first` and then `second`.

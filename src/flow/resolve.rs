@@ -4,7 +4,7 @@ use super::evaluator::Evaluator;
 use crate::drivers::Drivers;
 use crate::ir::{FunctionId, Path, Target, Type, TypeId, TypeKind};
 use crate::library::Library;
-use crate::model::{HandleKind, Link, Shape, Value, types};
+use crate::model::{HandleKind, Link, Shape, Tag, Value, types};
 use crate::rust::{Program, TypeDefKind};
 use crate::source::Name;
 
@@ -178,6 +178,28 @@ impl<'p> Evaluator<'_, 'p> {
         Vec::new()
     }
 
+    /// What a struct dereferences to, if the method is that type's. A wrapper with one field already stands for it.
+    pub fn dereferenced(&mut self, receiver: &Value, method: FunctionId) -> Option<Value> {
+        let program = self.shared.program;
+        let ty = types::innermost(receiver.ty.as_ref()?);
+        let details = program.type_details(types::project_id(ty)?);
+        let target = types::project_id(
+            details
+                .deref_target
+                .as_ref()
+                .filter(|_| details.members.len() > 1)?,
+        );
+        let owner = types::project_id(program.signature(method).owner.as_ref()?);
+        (owner.is_some() && owner == target).then(|| {
+            self.call_functions(
+                &program.methods(ty, "deref".into()),
+                &[receiver.clone()].into(),
+                false,
+            )
+            .result
+        })
+    }
+
     /// With no type to go by, a distinctive name that only one type or trait has is enough.
     pub fn methods_by_name(
         &self,
@@ -331,27 +353,59 @@ impl<'p> Evaluator<'_, 'p> {
             if let Some(converted) = drivers.find_map(|driver| driver.convert(self, value, ty)) {
                 return converted;
             }
-            let path = Path {
-                segments: vec![Name::from("from")],
-                target: Target::Member(*ty),
-                type_args: Vec::new(),
-            };
-            if let [id] = self.functions_at(&path, std::slice::from_ref(value))[..]
-                && self
-                    .shared
-                    .program
-                    .signature(id)
-                    .params
-                    .first()
-                    .and_then(types::project_id)
-                    == from
-            {
-                return self
-                    .call_functions(&[id], &[value.clone()].into(), false)
-                    .result;
+            for name in ["from", "try_from"] {
+                let mut conversions = self.shared.program.methods(ty, name.into());
+                conversions.retain(|id| {
+                    self.shared
+                        .program
+                        .signature(*id)
+                        .params
+                        .first()
+                        .and_then(types::project_id)
+                        == from
+                });
+                if let [id] = conversions[..] {
+                    return self
+                        .call_functions(&[id], &[value.clone()].into(), false)
+                        .result
+                        .payload(Tag::Ok)
+                        .typed(Some(ty));
+                }
             }
         }
         value.clone().typed(Some(ty))
+    }
+
+    /// A function's result, with rows that `.into()` passed through converted to the declared type.
+    pub fn convert_result(&mut self, result: Value, output: &Type) -> Value {
+        let item = types::item(output);
+        let wanted = *types::innermost(item.as_ref().unwrap_or(output));
+        let is_other = |value: &Value| {
+            value
+                .ty
+                .as_ref()
+                .and_then(types::project_id)
+                .zip(types::project_id(&wanted))
+                .is_some_and(|(from, to)| from != to)
+        };
+        let inner = result.peeled();
+        let rows = match inner.shape() {
+            Shape::List(list) => &list.items[..],
+            _ => std::slice::from_ref(inner),
+        };
+        if self.path.is_none() || !result.contents().events || !rows.iter().any(is_other) {
+            return result;
+        }
+        let before = self.path.clone();
+        let converted = result.map_rows(&mut |row| {
+            if is_other(row) {
+                self.convert(row, &wanted)
+            } else {
+                row.clone()
+            }
+        });
+        self.path = before;
+        converted
     }
 
     /// Remembers the helpers that may look at this function's errors.

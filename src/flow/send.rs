@@ -42,10 +42,7 @@ impl Evaluator<'_, '_> {
     pub fn send_request(&mut self, request: &Request, has_savepoint: bool) -> Value {
         let mut texts = Text::alternatives(request.sql);
         texts.retain(|text| matches!(text.pieces.first(), Some(Piece::Literal(_))));
-        let is_written_by_hand = !matches!(
-            request.library,
-            Library::Diesel | Library::DieselAsync | Library::SeaOrm
-        );
+        let is_written_by_hand = !request.library.writes_sql();
         let is_assembled = texts.len() != 1 || (is_written_by_hand && texts[0].pieces.len() > 1);
         self.is_open |= is_assembled && self.frame == 0;
         if texts.len() <= 1 {
@@ -127,6 +124,15 @@ impl Evaluator<'_, '_> {
             && self.current().connection.is_none()
         {
             let span = self.position(Some(text.written_at)).0[0];
+            let has_parameters = text
+                .pieces
+                .iter()
+                .filter_map(Piece::value)
+                .any(|value| value.contents().parameters);
+            self.is_template |= has_parameters && self.frame == 0;
+            if self.frame > 0 && !has_parameters {
+                self.shared.flow.filled_templates.insert(self.span);
+            }
             self.shared.flow.templates.insert(text.written_at);
             self.shared.flow.definitions.push(EmbeddedDdl {
                 text: source,

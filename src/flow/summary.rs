@@ -162,6 +162,9 @@ impl Ending {
 
 impl Evaluator<'_, '_> {
     pub fn finish(mut self, result: Value, changed_arguments: Vec<(usize, Value)>) -> Ending {
+        if self.is_template {
+            self.shared.templates.insert(self.trace.unit);
+        }
         let ending = Ending {
             result,
             changed_arguments,

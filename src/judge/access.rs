@@ -253,7 +253,7 @@ impl<'e> Access<'e> {
             .filter(move |(name, _)| is_wanted(name));
         named
             .map(|(name, one)| (name, self.term(&one.value)))
-            .filter(|(_, term)| !term.value.is_some_and(is_left_out))
+            .filter(|(_, term)| !self.leaves_out(term))
     }
 
     /// The columns that are written in a row that exists already.
@@ -288,7 +288,7 @@ impl<'e> Access<'e> {
                 if name == "coalesce" && args.len() == 2 && is_itself(&args[1]) =>
             {
                 self.written_term(column, &args[0])
-                    .filter(|term| !term.is_null() && !term.value.is_some_and(is_left_out))
+                    .filter(|term| !term.is_null() && !self.leaves_out(term))
             }
             _ => {
                 let mut term = self.term(expr);
@@ -303,6 +303,16 @@ impl<'e> Access<'e> {
                 Some(term)
             }
         }
+    }
+
+    /// Only an ORM drops a column whose value is not set. Text that is written by hand binds it.
+    fn leaves_out(&self, term: &Term) -> bool {
+        let is_generated = self
+            .event
+            .session
+            .as_ref()
+            .is_some_and(|session| session.kind.library.writes_sql());
+        is_generated && term.value.is_some_and(is_left_out)
     }
 
     /// How a column is changed from its own value, inside the statement.

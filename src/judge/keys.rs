@@ -110,9 +110,15 @@ fn shortfall(write: &Access, key: &Key, checked: &[Equality]) -> Option<&'static
             return Some("treats every NULL as different");
         }
     }
+    let contradicts_check = |conjunct: &Expr| match conjunct {
+        Expr::Binary(Operator::Equal, part, wanted) => checked
+            .iter()
+            .any(|one| one.part.unqualified() == **part && one.term.differs(&write.term(wanted))),
+        _ => false,
+    };
     key.filter
         .iter()
-        .any(|conjunct| is_outside(write, conjunct))
+        .any(|conjunct| is_outside(write, conjunct) || contradicts_check(conjunct))
         .then_some("is partial, and this row is outside it")
 }
 

@@ -62,11 +62,17 @@ pub fn pairs<'a>(world: &World<'a>, trace: &'a Trace, write: Access<'a>) -> Vec<
                 .map(|delete| delete.id),
         );
     }
-    // A race needs one table, except that a delete can orphan another's rows.
+    // A race needs one table, except that a test of another can decide a delete or an update.
+    let is_tested = |id: EventId| {
+        event
+            .guard
+            .iter()
+            .any(|fact| fact.events().any(|other| other == id) && write.verb() == Verb::Update)
+    };
     ids.retain(|id| {
-        world.flow[*id]
-            .sent()
-            .is_some_and(|sent| write.verb() == Verb::Delete || sent.tables.contains(&write.table))
+        world.flow[*id].sent().is_some_and(|sent| {
+            write.verb() == Verb::Delete || sent.tables.contains(&write.table) || is_tested(*id)
+        })
     });
     ids.sort_unstable();
     ids.dedup();
@@ -284,6 +290,32 @@ impl<'a> Pair<'a> {
         all
     }
 
+    /// Whether the call that read the rows went on to mark them as taken, before this write.
+    pub fn is_claimed(&self, world: &World<'a>) -> bool {
+        let read = self.read.event;
+        let is_claim = |column: &str| {
+            column.split('_').any(|word| {
+                matches!(
+                    word,
+                    "reservation" | "reserved" | "claim" | "claimed" | "lease" | "leased"
+                )
+            })
+        };
+        let same_call = world
+            .after(self.trace, read)
+            .take_while(|event| event.step == read.step && event.step != self.write.event.step);
+        same_call
+            .filter_map(|event| Access::writing(world, event))
+            .any(|claim| {
+                claim.table == self.read.table
+                    && claim
+                        .updated()
+                        .iter()
+                        .any(|(column, term)| is_claim(column) && !term.is_null())
+                    || claim.verb() == Verb::Insert && is_claim(claim.table.trim_end_matches('s'))
+            })
+    }
+
     /// Whether the write repeats something that was read besides the key, or carries a claim.
     pub fn is_compare_and_set(&self) -> bool {
         let is_claim = |column: &str| {
@@ -349,11 +381,20 @@ impl<'a> Pair<'a> {
             }
             _ => facts.iter().all(|fact| event.guard.contains(fact)),
         };
-        let follows_outcome = move |event: &Event| {
-            event
-                .guard
+        // An update that tests nothing that it sets finds its row for both requests.
+        let can_lose = self.write.verb() != Verb::Update
+            || self
+                .write
+                .query
+                .assignments
                 .iter()
-                .any(|fact| fact.failure().is_none() && fact.events().any(|id| id == write.id))
+                .any(|one| self.write.tests_column(one.column));
+        let follows_outcome = move |event: &Event| {
+            can_lose
+                && event
+                    .guard
+                    .iter()
+                    .any(|fact| fact.failure().is_none() && fact.events().any(|id| id == write.id))
         };
         earlier
             .chain(world.after(trace, write))
@@ -390,6 +431,32 @@ impl<'a> World<'a> {
                 write.verb() == Verb::Insert && (write.query.conflict.is_none() || is_fresh());
             !is_record && (adds_row || write.increments())
         })
+    }
+
+    /// Whether the function, or any between it and the statement, goes by a write's outcome.
+    pub fn is_outcome_used_on_the_way(&self, trace: &'a Trace, write: &'a Event) -> bool {
+        let uses_it_below = |depth: usize| {
+            let Some(inner) = self
+                .unit_at(write.trail[depth])
+                .and_then(|unit| self.flow.traces.get(&unit))
+            else {
+                return true;
+            };
+            let original = self.events(inner).find(|event| {
+                *event.trail == write.trail[depth..] && event.sent().is_some_and(|sent| sent.writes)
+            });
+            original.is_none_or(|event| {
+                inner.consulted.contains(&event.id)
+                    || self.after(inner, event).any(|later| {
+                        later.guard.iter().any(|fact| {
+                            fact.failure().is_none() && fact.events().any(|id| id == event.id)
+                        })
+                    })
+            })
+        };
+        write.fetch == crate::model::Fetch::One
+            || self.is_outcome_used(trace, write)
+            || (1..write.trail.len()).any(uses_it_below)
     }
 
     /// Whether anything in the function goes one way or another by a write's outcome.
@@ -437,6 +504,8 @@ pub fn may_pair(world: &World, trace: &Trace, write: &Event) -> bool {
     };
     let earlier = &trace.events[..trace.events.partition_point(|id| *id < write.id)];
     write.trail.len() == 1
-        || (query.verb == Verb::Delete && is_decided())
+        || (query.verb != Verb::Insert
+            && (query.verb == Verb::Delete || write.trail.len() <= 2)
+            && is_decided())
         || earlier.iter().rev().any(is_read)
 }

@@ -146,19 +146,22 @@ impl<'e> Term<'e> {
     pub fn differs(&self, other: &Term) -> bool {
         match self.constant().zip(other.constant()) {
             Some((mine, theirs)) => mine != theirs,
-            None => self
-                .prefix()
-                .zip(other.prefix())
-                .is_some_and(|(mine, theirs)| {
+            None => {
+                let both = |pick| self.literal_at(pick).zip(other.literal_at(pick));
+                let (start, end) = (both(<[_]>::first), both(<[_]>::last));
+                start.is_some_and(|(mine, theirs)| {
                     !mine.starts_with(&*theirs) && !theirs.starts_with(&*mine)
-                }),
+                }) || end.is_some_and(|(mine, theirs)| {
+                    !mine.ends_with(&*theirs) && !theirs.ends_with(&*mine)
+                })
+            }
         }
     }
 
-    /// How a text that is put together begins.
-    fn prefix(&self) -> Option<Name> {
+    /// How a text that is put together begins, or ends.
+    fn literal_at(&self, pick: fn(&[Piece]) -> Option<&Piece>) -> Option<Name> {
         match self.value?.shape() {
-            Shape::Text(text) => match text.pieces.first()? {
+            Shape::Text(text) => match pick(&text.pieces)? {
                 Piece::Literal(start) => Some(*start),
                 _ => None,
             },

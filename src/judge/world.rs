@@ -192,6 +192,23 @@ impl<'a> World<'a> {
                 .filter_map(|part| engine_named(part.to_str()?))
                 .find(|engine| engines.contains(engine))
         };
+        // A package with no driver of its own is shared between engines, whichever one a handle was traced to.
+        let is_on_server = |engine| {
+            table
+                .and_then(|table| {
+                    self.catalog
+                        .database_of(self.project, table, file, Some(engine))
+                })
+                .is_some_and(|database| database.engine.is_some())
+        };
+        let is_shared = || {
+            engines.is_empty()
+                && self.project.sources.file(file).package.is_some()
+                && [Engine::Postgres, Engine::Mysql]
+                    .into_iter()
+                    .any(is_on_server)
+        };
+        let shown = shown.filter(|engine| !engine.has_one_writer() || !is_shared());
         let by_package = engines.first().copied().filter(|_| engines.len() == 1);
         let stated = self
             .project

@@ -207,6 +207,27 @@ impl Facts {
         self.iter().any(|mine| mine.is_same(fact))
     }
 
+    /// Whether no path has both: one denies what the other says, or they give one value two cases.
+    pub fn contradicts(&self, other: &Self) -> bool {
+        let are_rivals = |a: &Fact, b: &Fact| {
+            a.holds
+                && b.holds
+                && a.subject() == b.subject()
+                && matches!((a.test(), b.test()), (Test::Is(Tag::Variant(x)), Test::Is(Tag::Variant(y))) if x != y)
+        };
+        let certain = |facts: &'_ Self| {
+            facts
+                .iter()
+                .filter(|fact| fact.is_certain)
+                .copied()
+                .collect::<Vec<_>>()
+        };
+        let theirs = certain(other);
+        certain(self)
+            .iter()
+            .any(|a| theirs.iter().any(|b| a.is_opposite(b) || are_rivals(a, b)))
+    }
+
     pub fn is_exactly(&self, facts: &[Fact]) -> bool {
         self.iter().len() == facts.len()
             && self

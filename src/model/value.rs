@@ -14,8 +14,10 @@ use crate::ir::{ExprId, Literal, Path, Type, TypeKind};
 pub use crate::name::position_name;
 use crate::source::Name;
 
-/// A value with more nodes than this keeps only its dependencies.
+/// A value with more nodes than this keeps only its outline.
 const MAX_WEIGHT: u32 = 600;
+/// The most nodes that one field keeps in a struct that is too large.
+const MAX_OUTLINED_FIELD: u32 = 6;
 
 /// The pseudo-field that holds a collection's length.
 pub static LENGTH: LazyLock<Name> = LazyLock::new(|| Name::from("#length"));
@@ -287,6 +289,11 @@ impl Shape {
 
 impl Value {
     pub fn new(shape: Shape) -> Self {
+        Self::within_limit(shape).unwrap_or_else(|shape| Self::outline(&shape))
+    }
+
+    /// Gives back a shape that is too large.
+    fn within_limit(shape: Shape) -> Result<Self, Shape> {
         let mut weight = 1u32;
         let mut contents = Contents::of(&shape);
         shape.for_each_child(|child, change| {
@@ -311,7 +318,7 @@ impl Value {
         // Literal pieces weigh nothing, but text that is joined to itself doubles them.
         let is_long = matches!(&shape, Shape::Text(text) if text.pieces.len() > limit as usize);
         if weight > limit || is_long {
-            return Self::mixed(shape.dependencies());
+            return Err(shape);
         }
         let hash = FxBuildHasher.hash_one(&shape);
         let node = Node {
@@ -321,10 +328,10 @@ impl Value {
             contents,
             dependencies: OnceCell::new(),
         };
-        Self {
+        Ok(Self {
             node: Rc::new(node),
             ty: None,
-        }
+        })
     }
 
     /// The same few origins and constants are asked for again and again, so the latest are kept.
@@ -462,13 +469,51 @@ impl Value {
         Rc::strong_count(&self.node) > 1
     }
 
-    /// Itself, or only its dependencies if it has more than `most` nodes.
+    /// Itself, or less of it if it has more than `most` nodes.
     pub fn blurred_past(self, most: u32) -> Self {
         if self.node.weight <= most {
             self
         } else {
-            Self::mixed(self.dependencies().clone()).typed(self.ty.as_ref())
+            Self::outline(self.shape()).typed(self.ty.as_ref())
         }
+    }
+
+    /// Only the dependencies of a value or, for a struct, of each field, which keeps a row's columns apart.
+    fn outline(shape: &Shape) -> Self {
+        let flat = |value: &Value| match value.node.weight {
+            ..=MAX_OUTLINED_FIELD => value.clone(),
+            _ => Self::mixed(value.dependencies().clone()).typed(value.ty.as_ref()),
+        };
+        let inner = |value: &Value| value.clone().blurred_past(MAX_OUTLINED_FIELD);
+        let holds_struct = |value: &Value| matches!(value.peeled().shape(), Shape::Record { .. });
+        let outline = match shape {
+            Shape::Record { fields, rest } => Shape::Record {
+                fields: fields
+                    .iter()
+                    .map(|(name, value)| (*name, flat(value)))
+                    .collect(),
+                rest: rest.as_ref().map(flat),
+            },
+            Shape::Cases(cases)
+                if cases.len() <= 2
+                    && cases
+                        .iter()
+                        .flat_map(|case| &case.payload)
+                        .any(holds_struct) =>
+            {
+                Shape::Cases(
+                    cases
+                        .iter()
+                        .map(|case| Case {
+                            payload: case.payload.as_ref().map(inner),
+                            ..case.clone()
+                        })
+                        .collect(),
+                )
+            }
+            _ => return Self::mixed(shape.dependencies()),
+        };
+        Self::within_limit(outline).unwrap_or_else(|outline| Self::mixed(outline.dependencies()))
     }
 
     pub(super) fn address(&self) -> usize {

@@ -1,8 +1,8 @@
 //! Finding no row decides an insert of that key.
 
 use super::Check;
-use super::checked_key::checked_keys;
-use super::draft::{Draft, Race, listed, unqualified, verb_name};
+use super::checked_key::{checked_keys, is_outside_identity};
+use super::draft::{Draft, Race, has_word, listed, verb_name};
 use crate::advice::Remedy;
 use crate::finding::Severity;
 use crate::judge::{
@@ -17,11 +17,27 @@ pub fn check<'a>(world: &World<'a>, pair: &Pair<'a>) -> Option<Race<'a>> {
     let (read, write) = (&pair.read, &pair.write);
     let is_refill = read.verb() == Verb::Delete;
     let is_check = if is_refill {
-        write.query.conflict.is_none() && is_refill_of(write, read)
+        write.query.conflict.is_none() && is_refill_of(write, read) && is_emptied_first(pair)
     } else {
         read.verb() != Verb::Insert && pair.is_after_absence()
     };
     if !matches!(write.verb(), Verb::Insert | Verb::Merge) || !pair.is_same_table() || !is_check {
+        return None;
+    }
+    // A filter that is not understood still shows what the check is about.
+    let is_about_other_row = |conjunct: &Expr| {
+        let inputs = read.event.dependencies_of(conjunct);
+        is_opaque(read, conjunct)
+            && inputs
+                .data()
+                .any(|one| matches!(one.origin.root, Root::Parameter(_)))
+            && write
+                .event
+                .operands
+                .iter()
+                .all(|(_, value)| !value.dependencies().overlaps(&inputs))
+    };
+    if read.query.filter.iter().any(is_about_other_row) {
         return None;
     }
     let alternatives = checked_keys(pair)?;
@@ -50,7 +66,7 @@ pub fn check<'a>(world: &World<'a>, pair: &Pair<'a>) -> Option<Race<'a>> {
     let wider = write.schema.filter(|_| is_partial).and_then(|table| {
         table.keys.iter().find(|unique| {
             key.iter()
-                .any(|one| unique.parts.contains(&unqualified(&one.part)))
+                .any(|one| unique.parts.contains(&one.part.unqualified()))
         })
     });
     let colliding = crate::judge::colliding_keys(write);
@@ -58,7 +74,12 @@ pub fn check<'a>(world: &World<'a>, pair: &Pair<'a>) -> Option<Race<'a>> {
         .iter()
         .copied()
         .find(|unique| is_computed_from(write, unique, key));
-    let coverage = match wider.or(computed) {
+    let is_same_person = key.iter().any(|one| is_outside_identity(&one.column));
+    let of_profile = colliding
+        .iter()
+        .copied()
+        .find(|unique| is_same_person && !unique.is_primary);
+    let coverage = match wider.or(computed).or(of_profile) {
         Some(unique) if !matches!(coverage, Coverage::Covered(_)) => Coverage::Covered(unique),
         _ => coverage,
     };
@@ -68,7 +89,8 @@ pub fn check<'a>(world: &World<'a>, pair: &Pair<'a>) -> Option<Race<'a>> {
     if !is_uncovered
         && (resolves
             || world.handles_duplicate(pair.trace, write)
-            || world.ignores_failure(pair.trace, write.event))
+            || world.ignores_failure(pair.trace, write.event)
+            || is_refill && pair.trace.swallowed.contains(&write.event.id))
     {
         return None;
     }
@@ -79,7 +101,7 @@ pub fn check<'a>(world: &World<'a>, pair: &Pair<'a>) -> Option<Race<'a>> {
     let includes_check = |unique: &&crate::schema::Key| {
         key.iter()
             .filter(|one| one.term.is_bound())
-            .all(|one| unique.parts.contains(&unqualified(&one.part)))
+            .all(|one| unique.parts.contains(&one.part.unqualified()))
     };
 
     if write.overwrites() && !colliding.is_empty()
@@ -162,6 +184,15 @@ pub fn check<'a>(world: &World<'a>, pair: &Pair<'a>) -> Option<Race<'a>> {
         }
         Coverage::Unknown => draft.noting(format!("the keys of `{table}` are not known; with a unique key, the second request fails instead")),
     };
+    if let Some(other) = colliding.first().filter(|_| is_uncovered && !resolves) {
+        draft = draft.noting(format!(
+            "if the two rows also agree on {}, the second request fails instead",
+            listed(other.parts.iter().flat_map(Expr::columns))
+        ));
+    }
+    if let Some(reason) = excuse(world, pair, key, &coverage) {
+        draft = draft.at_most(Severity::Note).noting(reason);
+    }
     let is_in_key = |one: &&Equality| {
         bound.iter().any(|other| other.column == one.column)
             || write.is_key_column(one.column) && !matches!(coverage, Coverage::Uncovered(None))
@@ -169,7 +200,7 @@ pub fn check<'a>(world: &World<'a>, pair: &Pair<'a>) -> Option<Race<'a>> {
     draft.problem.key = key
         .iter()
         .filter(is_in_key)
-        .map(|one| unqualified(&one.part))
+        .map(|one| one.part.unqualified())
         .collect();
     let filters = key
         .iter()
@@ -178,7 +209,7 @@ pub fn check<'a>(world: &World<'a>, pair: &Pair<'a>) -> Option<Race<'a>> {
         .chain(read.other_conjuncts());
     draft.problem.key_filter = filters
         .filter(|conjunct| is_fixed(conjunct))
-        .map(unqualified)
+        .map(Expr::unqualified)
         .collect();
     draft.problem.key_exists = matches!(coverage, Coverage::Covered(_));
     let mut checked: Vec<_> = bound.iter().map(|one| one.column).collect();
@@ -210,6 +241,32 @@ pub fn check<'a>(world: &World<'a>, pair: &Pair<'a>) -> Option<Race<'a>> {
     draft.fixed_by(remedy).race(Subject::MissingRow, checked)
 }
 
+/// Why a race that is there will seldom matter.
+fn excuse<'a>(
+    world: &World<'a>,
+    pair: &Pair<'a>,
+    key: &[Equality],
+    coverage: &Coverage,
+) -> Option<&'static str> {
+    let table = pair.write.table;
+    match coverage {
+        Coverage::Covered(unique)
+            if unique.is_primary
+                && let [Expr::Column { name, .. }] = unique.parts[..]
+                && key.iter().any(|one| one.column == name)
+                && world.draws_at_random(table, name) =>
+        {
+            Some(
+                "this is a note because these ids are drawn at random, so only a repeat of one request can collide",
+            )
+        }
+        Coverage::Uncovered(_) if has_word(&table, &["audit", "log"]) => {
+            Some("this is a note because it only repeats an entry in a log")
+        }
+        _ => None,
+    }
+}
+
 /// A delete of rows in some state, such as those marked as removed, leaves the new row's twin alone.
 fn is_refill_of(write: &Access, delete: &Access) -> bool {
     let inserted = write.inserted();
@@ -221,6 +278,21 @@ fn is_refill_of(write: &Access, delete: &Access) -> bool {
         .filter(|one| one.term.constant().is_some());
     let is_sweep = !adds_many(write) && delete.other_conjuncts().next().is_some();
     !is_sweep && states.all(|one| is_inserted(one.column))
+}
+
+/// A delete that only some paths make, or one for each item of a list, is no part of a refill.
+fn is_emptied_first(pair: &Pair) -> bool {
+    let (delete, insert) = (pair.read.event, pair.write.event);
+    let loop_of = |event: &crate::model::Event| event.each.as_ref().map(|each| each.span);
+    pair.trace.dominates(delete, insert)
+        && !delete.guard.contradicts(&insert.guard)
+        && (delete.each.is_none()
+            || pair.is_inner()
+            || loop_of(delete) == loop_of(insert)
+            || delete
+                .each
+                .as_ref()
+                .is_some_and(|each| each.span.contains(insert.site())))
 }
 
 fn adds_many(write: &Access) -> bool {

@@ -1,13 +1,14 @@
 //! A row's state or amount is tested, then changed by a write that does not repeat the test.
 
 use super::Check;
-use super::draft::{Draft, Race, has_word, unqualified};
+use super::checked_key::disjuncts;
+use super::draft::{Draft, Race, has_word};
 use crate::advice::{self, Remedy};
 use crate::finding::Severity;
-use crate::judge::{Access, Inline, Pair, Subject, Term, World};
+use crate::judge::{Access, Inline, Pair, Subject, Term, World, pairs};
 use crate::model::{Action, Change, Event, Fact, Root, Test};
 use crate::source::Name;
-use crate::sql::{Expr, Verb};
+use crate::sql::{Expr, Operator, Verb};
 
 pub const CHECKS: &[Check] = &[Check::Pair(check)];
 
@@ -19,6 +20,16 @@ const CLAIM_WORDS: &[&str] = &[
     "token", "until",
 ];
 
+const TAKEN_STATES: &[&str] = &[
+    "running",
+    "processing",
+    "progress",
+    "sending",
+    "claimed",
+    "locked",
+    "started",
+    "reserved",
+];
 const TOKEN_WORDS: &[&str] = &[
     "token",
     "code",
@@ -56,6 +67,15 @@ fn check<'a>(world: &World<'a>, pair: &Pair<'a>) -> Option<Race<'a>> {
     if pair.write.verb() == Verb::Delete {
         return consumed_row(world, pair);
     }
+    tested_then_changed(world, pair, false)
+}
+
+/// With `is_repeated`, the race that a write would have if its own test of the column were not there.
+pub(super) fn tested_then_changed<'a>(
+    world: &World<'a>,
+    pair: &Pair<'a>,
+    is_repeated: bool,
+) -> Option<Race<'a>> {
     if pair.facts.is_empty() && !pair.is_keyed_by_read() {
         return None;
     }
@@ -68,13 +88,15 @@ fn check<'a>(world: &World<'a>, pair: &Pair<'a>) -> Option<Race<'a>> {
         || tested
             .iter()
             .any(|(column, ..)| pair.write.tests_column(*column))
+            != is_repeated
         || !pair.is_same_row(world)
-        || pair.is_compare_and_set()
+        || !is_repeated && pair.is_compare_and_set()
     {
         return None;
     }
     tested.iter().find_map(|(column, term, tested)| {
         match pair.write.relative_change(*column, term) {
+            Some(_) if term.is_clock() => None,
             Some(change) => amount(world, pair, *column, change, tested),
             None => state(world, pair, *column, term, tested),
         }
@@ -85,6 +107,8 @@ fn check<'a>(world: &World<'a>, pair: &Pair<'a>) -> Option<Race<'a>> {
 struct Tested<'a> {
     facts: Vec<&'a Fact>,
     filters: Vec<&'a Expr>,
+    /// A filter under which the read must find no row.
+    refused: Option<&'a Expr>,
 }
 
 impl<'a> Tested<'a> {
@@ -105,6 +129,17 @@ impl<'a> Tested<'a> {
                         || (new.constants().len() > 1
                             && new.dependencies.events().all(|id| id != read.event.id)))
             }
+            None if let Expr::Binary(Operator::Or, ..) = conjunct
+                && new.constant().is_some() =>
+            {
+                let is_left = |part: &'a Expr| {
+                    read.equality(part)
+                        .is_some_and(|one| one.column == column && one.term.differs(new))
+                };
+                disjuncts(conjunct)
+                    .into_iter()
+                    .all(|option| option.walk().any(is_left))
+            }
             None => {
                 !matches!(conjunct, Expr::Call(..))
                     && read.columns_in(conjunct).any(|name| name == column)
@@ -118,6 +153,33 @@ impl<'a> Tested<'a> {
             .filter(is_filter)
             .filter(|_| pair.is_after_presence() && read.query.table == Some(read.table))
             .collect();
+        // "Is it taken already?" asks for the very state that the write then makes.
+        let is_reached = |conjunct: &&'a Expr| match conjunct {
+            Expr::Not(inner) if let Expr::IsNull(part) = &**inner => {
+                read.columns_in(part).eq([column]) && !new.is_null()
+            }
+            _ => read.equality(conjunct).is_some_and(|one| {
+                one.column == column && new.constant().is_some() && one.term.is_same(new)
+            }),
+        };
+        if let Some(reached) = read
+            .query
+            .filter
+            .iter()
+            .find(is_reached)
+            .filter(|_| pair.is_after_absence() && read.is_one_row())
+        {
+            let facts = pair
+                .facts
+                .iter()
+                .copied()
+                .filter(|fact| read.presence(fact) == Some(false));
+            return Some(Self {
+                facts: facts.collect(),
+                filters: Vec::new(),
+                refused: Some(reached),
+            });
+        }
         if facts.is_empty() && !filters.is_empty() {
             facts.extend(
                 pair.facts
@@ -125,7 +187,11 @@ impl<'a> Tested<'a> {
                     .filter(|fact| read.presence(fact) == Some(true)),
             );
         }
-        (!facts.is_empty() || !filters.is_empty()).then_some(Self { facts, filters })
+        (!facts.is_empty() || !filters.is_empty()).then_some(Self {
+            facts,
+            filters,
+            refused: None,
+        })
     }
 
     /// The one state that the column was required to be in.
@@ -160,8 +226,14 @@ impl<'a> Tested<'a> {
             .iter()
             .filter_map(|fact| pair.read.condition_in(fact, column));
         draft.problem.precondition = in_program
-            .chain(self.filters.iter().map(|conjunct| unqualified(conjunct)))
+            .chain(self.filters.iter().map(|conjunct| conjunct.unqualified()))
             .collect();
+        draft.problem.precondition.extend(self.refused.map(
+            |conjunct| match conjunct.unqualified() {
+                Expr::Not(inner) => *inner,
+                other => Expr::Not(Box::new(other)),
+            },
+        ));
         draft.problem.column = Some(column);
         draft
     }
@@ -180,6 +252,21 @@ fn amount<'a>(
             Test::LessThan(_) | Test::Is(crate::model::Tag::Int(0))
         )
     };
+    let is_expected = |fact: &&Fact| fact.holds && matches!(fact.test(), Test::Equals(_));
+    if has_word(&column, &["version", "revision"]) && tested.facts.iter().any(is_expected) {
+        let message = format!(
+            "two requests can both find the `{}.{column}` that they expect, and one edit is lost",
+            pair.write.table
+        );
+        let draft = tested.draft(world, pair, column, message).in_lockstep(
+            "the test passes",
+            "UPDATE",
+            "A's edit is overwritten",
+        );
+        return draft
+            .fixed_by(Remedy::VersionColumn)
+            .race(Subject::ExistingRow, vec![column]);
+    }
     if !change.is_arithmetic() || !tested.facts.iter().any(is_limit) {
         return None;
     }
@@ -251,8 +338,15 @@ fn state<'a>(
     if is_backfill {
         return None;
     }
-    let is_claim =
-        is_queue && read.query.limit.is_some() && (is_returned(pair) || write.increments());
+    let marks_as_taken = |(column, term): &(Name, Term)| {
+        term.constant()
+            .is_some_and(|state| has_word(&state, TAKEN_STATES))
+            || has_word(column, &["lock", "locked", "claimed", "lease", "worker"])
+                && !term.is_null()
+    };
+    let is_claim = is_queue
+        && read.query.limit.is_some()
+        && (is_returned(pair) || write.increments() || write.updated().iter().any(marks_as_taken));
     let is_choice = term.constants().len() > 1
         || (term.constant().is_none() && has_word(&column, &["status", "state"]));
     let competes =
@@ -263,19 +357,33 @@ fn state<'a>(
         .iter()
         .any(|fact| matches!(fact.test(), Test::LessThan(_)))
         || (!is_queue && has_word(&column, &["deleted", "removed", "active", "enabled"]));
+    // The job that tidies up after something has ended finds nothing to do the second time.
+    let is_ending = has_word(
+        &column,
+        &["finished", "revoked", "deleted", "ended", "closed"],
+    );
     let is_single_use = has_word(&column, &["used", "consumed", "redeemed", "spent"])
         && !has_word(&column, &["first", "last"])
         && has_word(&write.table, TOKEN_WORDS);
     let counts = |event: &&'a Event| {
-        let is_excused =
-            is_refresh && matches!(event.action, Action::Effect(crate::model::Effect::Http));
+        let is_excused = match Access::writing(world, event) {
+            Some(other) => {
+                is_ending && has_word(&other.table, &["job", "queue", "task"])
+                    || has_own_check(world, pair, other)
+            }
+            None => {
+                is_refresh && matches!(event.action, Action::Effect(crate::model::Effect::Http))
+            }
+        };
         !is_excused
             && (world.is_unrepeatable(event) || (is_single_use && grants(world, pair, event)))
     };
     let consequence = pair.consequences(world, &tested.facts).find(counts);
     let counts_twice = tested.filters.is_empty() && write.increments();
     let is_handed_out = is_claim || is_single_use && is_returned(pair);
-    let matters = consequence.is_some() || competes || is_handed_out || counts_twice;
+    let is_guarded = write.tests_column(column);
+    let matters =
+        consequence.is_some() || is_handed_out || !is_guarded && (competes || counts_twice);
     if !matters {
         return None;
     }
@@ -303,6 +411,15 @@ fn state<'a>(
             Remedy::GuardedTransition
         })
         .race(Subject::ExistingRow, vec![column])
+}
+
+/// An insert that looks for its row first is a race of its own, if it is one.
+fn has_own_check<'a>(world: &World<'a>, pair: &Pair<'a>, insert: Access<'a>) -> bool {
+    insert.verb() == Verb::Insert
+        && insert.table != pair.write.table
+        && pairs(world, pair.trace, insert)
+            .iter()
+            .any(|other| other.is_same_table() && !other.is_inner() && other.is_after_absence())
 }
 
 fn with_consequence<'a>(draft: Draft<'a>, consequence: Option<&Event>) -> Draft<'a> {
@@ -393,7 +510,24 @@ fn consumed_row<'a>(world: &World<'a>, pair: &Pair<'a>) -> Option<Race<'a>> {
     };
     let payout = pair.consequences(world, &found).find(is_payout);
     // What a token that is still valid stands for is handed to the caller.
-    if payout.is_none() && !(expires && is_named && is_returned(pair)) {
+    let states = |fact: &&'a Fact| {
+        read.tested_columns(fact)
+            .into_iter()
+            .filter_map(|column| read.state_in(fact, column))
+            .collect::<Vec<_>>()
+    };
+    let is_refused = pair
+        .facts
+        .iter()
+        .filter(|fact| fact.is_certain)
+        .flat_map(states)
+        .any(|state| {
+            has_word(
+                &state,
+                &["denied", "rejected", "expired", "revoked", "cancelled"],
+            )
+        });
+    if payout.is_none() && !(expires && is_named && is_returned(pair) && !is_refused) {
         return None;
     }
     let message = format!(
@@ -481,7 +615,7 @@ fn claim_by_subquery<'a>(world: &World<'a>, pair: &Pair<'a>) -> Option<Race<'a>>
         "the same row is claimed twice",
     );
     draft.problem.column = Some(column);
-    draft.problem.precondition = read.query.filter.iter().map(unqualified).collect();
+    draft.problem.precondition = read.query.filter.iter().map(Expr::unqualified).collect();
     draft
         .fixed_by(Remedy::RowLock)
         .race(Subject::ExistingRow, Vec::new())

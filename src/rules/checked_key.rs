@@ -139,9 +139,19 @@ fn equality_within<'a>(read: &Access<'a>, expr: &'a Expr) -> Option<Equality<'a>
     }
 }
 
-fn disjuncts(expr: &Expr) -> Vec<&Expr> {
+pub fn disjuncts(expr: &Expr) -> Vec<&Expr> {
     match expr {
         Expr::Binary(Operator::Or, left, right) => [disjuncts(left), disjuncts(right)].concat(),
         other => vec![other],
     }
+}
+
+/// Whether a column holds who someone is at an identity provider, which fixes the rest of their profile.
+pub fn is_outside_identity(column: &str) -> bool {
+    super::draft::has_word(
+        column,
+        &[
+            "oidc", "oauth", "saml", "sso", "ldap", "external", "provider",
+        ],
+    ) && super::draft::has_word(column, &["id", "uid", "sub", "subject", "dn"])
 }

@@ -7,7 +7,6 @@ use crate::judge::{Access, Pair, Subject, World};
 use crate::library::Library;
 use crate::model::Event;
 use crate::source::{Name, Span};
-use crate::sql::Expr;
 
 #[derive(Clone, Debug)]
 pub struct Draft<'a> {
@@ -238,7 +237,7 @@ impl<'a> Draft<'a> {
             .into_iter()
             .filter(|one| one.term.is_bound())
             .collect();
-        self.problem.key = pinned.iter().map(|one| unqualified(&one.part)).collect();
+        self.problem.key = pinned.iter().map(|one| one.part.unqualified()).collect();
         let foreign_keys = read.schema.iter().flat_map(|table| &table.foreign_keys);
         self.problem.parent = foreign_keys.into_iter().find_map(|key| {
             let ([child], [parent]) = (&key.columns[..], &key.parent_columns[..]) else {
@@ -291,24 +290,6 @@ impl<'a> Draft<'a> {
 
 pub fn verb_name(query: &crate::sql::Query) -> String {
     format!("{:?}", query.verb).to_uppercase()
-}
-
-/// An expression as it stands in an index, without table names.
-pub fn unqualified(expr: &Expr) -> Expr {
-    let all = |items: &[Expr]| items.iter().map(unqualified).collect();
-    let one = |inner: &Expr| Box::new(unqualified(inner));
-    match expr {
-        Expr::Column { name, .. } => Expr::Column {
-            table: None,
-            name: *name,
-        },
-        Expr::Call(name, args) => Expr::Call(*name, all(args)),
-        Expr::Binary(operator, left, right) => Expr::Binary(*operator, one(left), one(right)),
-        Expr::Not(inner) => Expr::Not(one(inner)),
-        Expr::IsNull(inner) => Expr::IsNull(one(inner)),
-        Expr::In(inner, list) => Expr::In(one(inner), all(list)),
-        other => other.clone(),
-    }
 }
 
 /// `` `a` and `b` ``.

@@ -1,18 +1,28 @@
 //! The same request or message can take effect twice.
 
-use super::draft::{Draft, Race, has_word, unqualified};
+use super::draft::{Draft, Race, has_word};
 use super::{Check, check_then_insert};
 use crate::advice::Remedy;
 use crate::finding::Severity;
 use crate::flow::Trace;
 use crate::judge::{Access, Pair, World, colliding_keys, pairs};
-use crate::model::Event;
+use crate::model::{Event, Fetch};
 use crate::sql::{Expr, Verb};
 
 pub const CHECKS: &[Check] = &[
     Check::Pair(without_key),
     Check::Event(recorded_key),
     Check::Event(unguarded_flag),
+    Check::Statement(never_asked),
+];
+
+const HANDLED_AGAIN: &str = "a repeated request is recorded and then handled again";
+const NOT_ASKED: &str = "nothing looks at whether this key was new";
+const REPEAT: &[&str] = &[
+    "A: records the key",
+    "A: does the work",
+    "B: the key is there already",
+    "B: does the work → twice",
 ];
 
 /// Whether an insert records that a request or message has been dealt with.
@@ -20,13 +30,23 @@ fn records_key(write: &Access) -> bool {
     let is_marker = || {
         has_word(
             &write.table,
-            &["processed", "handled", "seen", "consumed", "dedup", "inbox"],
+            &[
+                "processed",
+                "handled",
+                "seen",
+                "consumed",
+                "received",
+                "dedup",
+                "inbox",
+            ],
         )
     };
     let is_delivery = |column: &str| {
         has_word(
             column,
-            &["request", "event", "message", "msg", "delivery", "webhook"],
+            &[
+                "request", "event", "message", "msg", "activity", "delivery", "webhook",
+            ],
         )
     };
     let inserted = || write.query.assignments.iter().map(|one| one.column);
@@ -74,16 +94,7 @@ fn recorded_key<'a>(world: &World<'a>, trace: &'a Trace, event: &'a Event) -> Op
     let session = event.session.as_ref()?;
     let (message, label, steps): (_, _, &[&str]) =
         if write.query.conflict.is_some() && !world.is_outcome_used(trace, event) {
-            (
-                "a repeated request is recorded and then handled again",
-                "nothing looks at whether this key was new",
-                &[
-                    "A: records the key",
-                    "A: does the work",
-                    "B: the key is there already",
-                    "B: does the work → twice",
-                ],
-            )
+            (HANDLED_AGAIN, NOT_ASKED, REPEAT)
         } else if session.is_autocommit()
             && !world.after(trace, event).any(|later| {
                 later.id != work.id
@@ -106,10 +117,40 @@ fn recorded_key<'a>(world: &World<'a>, trace: &'a Trace, event: &'a Event) -> Op
         .showing(work, "the work is here")
         .interleaved(steps);
     if let Some(key) = colliding_keys(&write).first() {
-        draft.problem.key = key.parts.iter().map(unqualified).collect();
+        draft.problem.key = key.parts.iter().map(Expr::unqualified).collect();
         draft.problem.key_exists = true;
     }
     Some(draft.fixed_by(Remedy::IdempotencyKey))
+}
+
+/// A table that nothing reads is there only to refuse repeats, which it does through this outcome.
+fn never_asked<'a>(world: &World<'a>, trace: &'a Trace, write: &Access<'a>) -> Option<Draft<'a>> {
+    if write.query.conflict.is_none()
+        || write.overwrites()
+        || write.event.fetch == Fetch::One
+        || !records_key(write)
+        || world.is_outcome_used(trace, write.event)
+    {
+        return None;
+    }
+    let reads_it = |event: &Event| {
+        event
+            .sent()
+            .is_some_and(|sent| !sent.writes && sent.tables.contains(&write.table))
+    };
+    if world.flow.events.iter().any(reads_it) {
+        return None;
+    }
+    let draft = Draft::new(
+        world,
+        trace,
+        write.event,
+        Severity::Error,
+        HANDLED_AGAIN,
+        NOT_ASKED,
+    )
+    .noting(format!("nothing reads `{}` either", write.table));
+    Some(draft.interleaved(REPEAT).fixed_by(Remedy::IdempotencyKey))
 }
 
 fn unguarded_flag<'a>(world: &World<'a>, trace: &'a Trace, event: &'a Event) -> Option<Draft<'a>> {

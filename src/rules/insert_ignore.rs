@@ -1,12 +1,12 @@
 //! `INSERT IGNORE` hides far more than duplicates.
 
 use super::Check;
-use super::draft::{Draft, unqualified};
+use super::draft::Draft;
 use crate::advice::Remedy;
 use crate::finding::Severity;
 use crate::flow::Trace;
 use crate::judge::{Access, World, colliding_keys};
-use crate::sql::ConflictForm;
+use crate::sql::{ConflictForm, Expr};
 
 pub const CHECKS: &[Check] = &[Check::Statement(check)];
 
@@ -57,7 +57,7 @@ fn check<'a>(world: &World<'a>, trace: &'a Trace, write: &Access<'a>) -> Option<
         _ => return None,
     };
     if let Some(key) = colliding_keys(write).first() {
-        draft.problem.key = key.parts.iter().map(unqualified).collect();
+        draft.problem.key = key.parts.iter().map(Expr::unqualified).collect();
         draft.problem.key_exists = true;
     }
     let remedy = if world.is_outcome_used(trace, write.event) {

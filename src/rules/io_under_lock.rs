@@ -6,7 +6,7 @@ use crate::finding::Severity;
 use crate::flow::Trace;
 use crate::judge::World;
 use crate::model::{Action, Effect, Event};
-use crate::sql::LockWait;
+use crate::sql::{LockWait, Verb};
 
 pub const CHECKS: &[Check] = &[Check::Event(check)];
 
@@ -66,6 +66,15 @@ fn check<'a>(world: &World<'a>, trace: &'a Trace, event: &'a Event) -> Option<Dr
         draft = draft.at_most(Severity::Note).noting(
             "this is a note because other workers skip the row, and only a connection is tied up",
         );
+    }
+    let removes_row = |later: &Event| {
+        later
+            .query()
+            .is_some_and(|query| query.verb == Verb::Delete && query.table == part.table)
+            && later.holding().any(|id| id == lock.id)
+    };
+    if world.after(trace, event).any(removes_row) {
+        draft = draft.at_most(Severity::Note).noting("this is a note because the row is then deleted, and the lock keeps others from using it meanwhile");
     }
     Some(draft)
 }

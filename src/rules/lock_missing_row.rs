@@ -1,6 +1,6 @@
 //! A locking read that finds no row locks nothing.
 
-use super::draft::{Draft, Race, unqualified};
+use super::draft::{Draft, Race};
 use super::{Check, read_modify_write};
 use crate::advice::Remedy;
 use crate::finding::Severity;
@@ -70,7 +70,7 @@ fn with_default<'a>(world: &World<'a>, pair: &Pair<'a>) -> Option<Race<'a>> {
     draft.problem.key = read
         .equalities()
         .iter()
-        .map(|one| unqualified(&one.part))
+        .map(|one| one.part.unqualified())
         .collect();
     draft.problem.key_exists = true;
     draft.problem.column = Some(column);

@@ -1,7 +1,7 @@
 //! The next number comes from the greatest so far, or from a count.
 
 use super::Check;
-use super::draft::{Draft, Race};
+use super::draft::{Draft, Race, has_word};
 use crate::finding::Severity;
 use crate::judge::{Inline, Pair, Reading, Subject, World};
 use crate::model::Change;
@@ -112,7 +112,12 @@ fn numbered_column(pair: &Pair) -> Option<Name> {
         Reading::Count(inner) => {
             write.verb() == Verb::Insert
                 && (inner.max(outer) == Change::Increased
-                    || (outer == Change::Carried && read.is_aggregate()))
+                    || (outer == Change::Carried
+                        && (read.is_aggregate()
+                            || has_word(
+                                &column,
+                                &["position", "ordinal", "order", "index", "seq", "sequence"],
+                            ))))
         }
         _ => false,
     };

@@ -3,6 +3,7 @@
 mod draft;
 mod explain;
 mod exposure;
+mod references;
 mod run;
 
 mod aborted_transaction;

@@ -1,11 +1,11 @@
 //! A column is read, and a value computed from it is written back.
 
 use super::Check;
-use super::draft::{Draft, Race};
+use super::draft::{Draft, Race, has_word};
 use crate::advice::{self, Remedy};
 use crate::finding::Severity;
-use crate::judge::{Inline, Pair, Reading, Subject, World};
-use crate::model::{Action, Change, Root};
+use crate::judge::{Inline, Pair, Reading, Subject, Term, World};
+use crate::model::{Action, Case, Change, Root, Shape, Tag, Test};
 use crate::source::Name;
 use crate::sql::Verb;
 
@@ -26,6 +26,19 @@ fn check<'a>(world: &World<'a>, pair: &Pair<'a>) -> Option<Race<'a>> {
         "writes its result",
         "A's change is lost",
     );
+    if has_word(
+        &column,
+        &[
+            "cursor",
+            "offset",
+            "watermark",
+            "checkpoint",
+            "through",
+            "upto",
+        ],
+    ) {
+        draft = draft.at_most(Severity::Note).noting("this is a note because both move a mark of progress to the same place, and only repeat work");
+    }
     draft.problem.column = Some(column);
     draft.problem.precondition = pair
         .facts
@@ -106,7 +119,23 @@ pub fn lost_column<'a>(world: &World<'a>, pair: &Pair<'a>) -> Option<(Name, Chan
             })
             .max_by_key(|(_, change)| *change),
     };
-    lost.filter(|_| pair.is_same_row(world) && !pair.is_compare_and_set())
+    lost.or_else(|| toggled(pair, &updated))
+        .filter(|_| pair.is_same_row(world) && !pair.is_compare_and_set())
+}
+
+/// A flag that is written back as the opposite of what was read.
+fn toggled(pair: &Pair, updated: &[(Name, Term)]) -> Option<(Name, Change)> {
+    let is_toggled = |(column, term): &&(Name, Term)| {
+        let Some(Shape::Cases(cases)) = term.value.map(|value| value.peeled().shape()) else {
+            return false;
+        };
+        let is_opposite = |case: &Case| matches!(case.when.iter().as_slice(), [fact] if matches!(fact.test(), Test::Is(Tag::Bool(true))) && case.tag == Tag::Bool(!fact.holds) && pair.read.tests_exactly(fact, *column));
+        cases.len() == 2 && cases.iter().all(is_opposite) && !pair.write.tests_column(*column)
+    };
+    updated
+        .iter()
+        .find(is_toggled)
+        .map(|(column, _)| (*column, Change::Scaled))
 }
 
 /// Whether the new value is the old one patched with a whole argument.

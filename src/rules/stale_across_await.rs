@@ -27,9 +27,7 @@ fn check<'a>(world: &World<'a>, trace: &'a Trace, store: &'a Event) -> Option<Dr
                 .operand(0)?
                 .dependencies()
                 .overlaps(place.dependencies())
-                && read
-                    .operand(1)
-                    .is_none_or(|key| Some(key) == store.operand(2));
+                && read.operand(1) == store.operand(2);
             (trace.contains(id)
                 && is_same_place
                 && read.step != store.step
@@ -40,6 +38,13 @@ fn check<'a>(world: &World<'a>, trace: &'a Trace, store: &'a Event) -> Option<Dr
     if world.held(store).any(|held| {
         matches!(held.action, Action::Lock { is_exclusive: true }) && is_throughout(held)
     }) {
+        return None;
+    }
+    // Whoever takes a distributed lock in between has made the state its own.
+    let mut between = world
+        .before(trace, store)
+        .take_while(|event| event.id > read.id);
+    if between.any(|event| matches!(event.action, Action::ExternalLock)) {
         return None;
     }
     let message = "shared state is overwritten from a copy that was taken before an await";

@@ -1,11 +1,12 @@
 //! A write's `WHERE` is the guard, but what follows assumes that it won.
 
-use super::Check;
-use super::draft::{Draft, has_word, unqualified, verb_name};
+use super::draft::Race;
+use super::draft::{Draft, has_word, verb_name};
+use super::{Check, check_then_update};
 use crate::advice::{self, Remedy};
 use crate::finding::Severity;
 use crate::flow::Trace;
-use crate::judge::{Access, Equality, Term, World};
+use crate::judge::{Access, Equality, Pair, Term, World};
 use crate::library::Library;
 use crate::model::{Action, Change, Event, Fetch};
 use crate::source::Name;
@@ -13,9 +14,12 @@ use crate::sql::{ConflictForm, Expr, Operator, Verb};
 
 pub const CHECKS: &[Check] = &[
     Check::Event(ignored),
+    Check::Pair(after_test),
     Check::Statement(lost_contest),
     Check::Statement(cannot_tell),
 ];
+
+const UNHEEDED: &str = "nothing looks at how many rows this changed";
 
 const TOUCH_WORDS: &[&str] = &[
     "login", "seen", "used", "active", "activity", "access", "accessed", "updated",
@@ -63,7 +67,10 @@ fn ignored<'a>(world: &World<'a>, trace: &'a Trace, event: &'a Event) -> Option<
         return None;
     }
     let follows = |later: &&'a Event| {
-        later.step != event.step && world.is_unrepeatable(later) && later.trail.len() <= 3
+        later.step != event.step
+            && trace.dominates(event, later)
+            && world.is_unrepeatable(later)
+            && later.trail.len() <= 3
     };
     // After a helper, only what comes straight next can be taken to rest on it.
     let reach = if event.trail.len() == 1 {
@@ -106,6 +113,41 @@ fn ignored<'a>(world: &World<'a>, trace: &'a Trace, event: &'a Event) -> Option<
     } else {
         Remedy::GuardedTransition
     }))
+}
+
+/// The write repeats an earlier test, but both requests go on, since neither asks who won.
+fn after_test<'a>(world: &World<'a>, pair: &Pair<'a>) -> Option<Race<'a>> {
+    let write = &pair.write;
+    let is_guarded = write.verb() == Verb::Update
+        && write
+            .query
+            .assignments
+            .iter()
+            .any(|one| write.tests_column(one.column));
+    if !is_guarded
+        || pair.read.verb() != Verb::Select
+        || !pair.is_same_table()
+        || pair.inline.is_some()
+        || write.event.trail.len() > 3
+        || world.is_outcome_used_on_the_way(pair.trace, write.event)
+    {
+        return None;
+    }
+    // An earlier write to the row may have claimed it, and this one only finishes that.
+    let mut between = world
+        .before(pair.trace, write.event)
+        .take_while(|event| event.step >= pair.read.event.step);
+    if between.any(|event| {
+        event
+            .query()
+            .is_some_and(|query| query.verb == Verb::Update && query.table == Some(write.table))
+    }) {
+        return None;
+    }
+    let mut race = check_then_update::tested_then_changed(world, pair, true)?;
+    race.draft.message = unheeded_message(write);
+    race.draft.primary.text = UNHEEDED.to_owned();
+    Some(race)
 }
 
 /// A version test or a lease exists only to tell the winner, whatever follows it.
@@ -163,16 +205,25 @@ fn unheeded<'a>(
     guard: &Expr,
     column: Name,
 ) -> Draft<'a> {
-    let message = format!(
+    let mut draft = Draft::new(
+        world,
+        trace,
+        write.event,
+        Severity::Error,
+        unheeded_message(write),
+        UNHEEDED,
+    );
+    draft.problem.column = Some(column);
+    draft.problem.precondition = vec![guard.unqualified()];
+    draft
+}
+
+fn unheeded_message(write: &Access) -> String {
+    format!(
         "this {} of `{}` may change no row, and the code goes on as if it had",
         verb_name(write.query),
         write.table
-    );
-    let label = "nothing looks at how many rows this changed";
-    let mut draft = Draft::new(world, trace, write.event, Severity::Error, message, label);
-    draft.problem.column = Some(column);
-    draft.problem.precondition = vec![unqualified(guard)];
-    draft
+    )
 }
 
 fn is_lock(held: &Event) -> bool {

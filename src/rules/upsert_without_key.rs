@@ -1,7 +1,7 @@
 //! An upsert with no unique key to act on.
 
 use super::Check;
-use super::draft::{Draft, listed, unqualified};
+use super::draft::{Draft, listed};
 use crate::advice::Remedy;
 use crate::drivers::recognised_errors;
 use crate::finding::Severity;
@@ -100,7 +100,7 @@ fn check<'a>(world: &World<'a>, trace: &'a Trace, event: &'a Event) -> Option<Dr
             table.name,
             listed(columns(target))
         );
-        (message, target.iter().map(unqualified).collect())
+        (message, target.iter().map(Expr::unqualified).collect())
     };
     let mut draft = Draft::new(
         world,
@@ -112,7 +112,7 @@ fn check<'a>(world: &World<'a>, trace: &'a Trace, event: &'a Event) -> Option<Dr
     )
     .pointing(table.span, "the table has no such key");
     draft.problem.key = key;
-    draft.problem.key_filter = target_filter.iter().map(unqualified).collect();
+    draft.problem.key_filter = target_filter.iter().map(Expr::unqualified).collect();
     Some(
         draft
             .fixed_by(Remedy::UniqueConstraint)

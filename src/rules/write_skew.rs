@@ -1,15 +1,20 @@
 //! A test over a set of rows decides a write that changes that set.
 
 use super::Check;
-use super::checked_key::is_range;
-use super::draft::{Draft, Race, has_word, unqualified};
+use super::checked_key::{is_outside_identity, is_range};
+use super::draft::{Draft, Race, has_word};
 use crate::advice::Remedy;
 use crate::finding::Severity;
-use crate::judge::{Coverage, Equality, Inline, Pair, Reading, Subject, World, coverage};
+use crate::judge::{Coverage, Equality, Inline, Pair, Reading, Subject, Term, World, coverage};
 use crate::model::{Change, Fact, Fetch, Test, Value};
+use crate::source::Name;
 use crate::sql::{Expr, Verb};
 
-pub const CHECKS: &[Check] = &[Check::Pair(check), Check::Pair(rename)];
+pub const CHECKS: &[Check] = &[
+    Check::Pair(check),
+    Check::Pair(rename),
+    Check::Pair(super::references::check),
+];
 
 enum Rule {
     Overlap,
@@ -165,6 +170,9 @@ fn broken_rule<'a>(pair: &Pair<'a>) -> Option<Rule> {
     if is_sum_in_program(pair) {
         return Some(Rule::Sum);
     }
+    if is_overlap_in_program(pair) {
+        return Some(Rule::Overlap);
+    }
     let ranges: Vec<&Expr> = read
         .other_conjuncts()
         .filter(|conjunct| is_range(read, conjunct))
@@ -208,7 +216,7 @@ fn broken_rule<'a>(pair: &Pair<'a>) -> Option<Rule> {
 /// Rows are loaded and added up, and the total is compared together with the new row's amount.
 fn is_sum_in_program(pair: &Pair) -> bool {
     let read = &pair.read;
-    if read.event.fetch != Fetch::All || read.is_one_row() {
+    if read.event.fetch != Fetch::All || read.is_one_row() || pair.write.overwrites() {
         return false;
     }
     let inserted = pair.write.inserted();
@@ -230,6 +238,39 @@ fn is_sum_in_program(pair: &Pair) -> bool {
         .iter()
         .filter(|fact| matches!(fact.test(), Test::LessThan(_)));
     limits.any(|fact| fact.operands().any(adds_new_amount))
+}
+
+/// Rows are loaded, and two of their columns are compared with the new row's bounds, crosswise.
+fn is_overlap_in_program(pair: &Pair) -> bool {
+    let read = &pair.read;
+    if read.event.fetch != Fetch::All || pair.write.verb() != Verb::Insert {
+        return false;
+    }
+    let inserted = pair.write.inserted();
+    let compares = |old: &Value, new: &Value, (mine, theirs): (Name, &Term)| {
+        read.readings(old)
+            .any(|reading| matches!(reading, Reading::Column(name, _) if name == mine))
+            && read.readings(new).next().is_none()
+            && theirs.dependencies.overlaps(new.dependencies())
+    };
+    let limits = || {
+        pair.facts.iter().filter_map(|fact| match fact.test() {
+            Test::LessThan(other) => Some((fact.subject(), other)),
+            _ => None,
+        })
+    };
+    let crosses = |bounds| {
+        limits().any(|(low, high)| compares(low, high, bounds) || compares(high, low, bounds))
+    };
+    let named = |words: &'static [&str]| {
+        inserted
+            .iter()
+            .filter(move |(column, _)| has_word(column, words))
+    };
+    named(&["start", "from", "begin"]).any(|(start, new_start)| {
+        named(&["end", "to", "until"])
+            .any(|(end, new_end)| crosses((*start, new_end)) && crosses((*end, new_start)))
+    })
 }
 
 /// Whether the write happens only if the read found nothing.
@@ -295,8 +336,18 @@ fn no_children<'a>(world: &World<'a>, pair: &Pair<'a>) -> Option<Rule> {
     if write.verb() != Verb::Delete || !is_surely_empty(pair) {
         return None;
     }
+    // Looking for children in order to delete them refuses nothing.
+    let clears_them = |event: &'a crate::model::Event| {
+        event
+            .query()
+            .is_some_and(|query| query.verb == Verb::Delete && query.table == Some(read.table))
+            && pair.feeds(world, event)
+    };
+    if world.after(pair.trace, read.event).any(clears_them) {
+        return None;
+    }
     let parent_key = write.equalities();
-    let refers = |column: crate::source::Name| {
+    let refers = |column: Name| {
         let declared = read
             .schema
             .iter()
@@ -354,7 +405,7 @@ fn rename<'a>(world: &World<'a>, pair: &Pair<'a>) -> Option<Race<'a>> {
     let column = key
         .iter()
         .find(is_written)
-        .filter(|one| !one.column.ends_with("id"))?
+        .filter(|one| !one.column.ends_with("id") && !is_outside_identity(&one.column))?
         .column;
     if !write.keys_known()
         || key
@@ -381,7 +432,7 @@ fn rename<'a>(world: &World<'a>, pair: &Pair<'a>) -> Option<Race<'a>> {
     draft.problem.key = key
         .iter()
         .filter(|one| one.term.is_bound())
-        .map(|one| unqualified(&one.part))
+        .map(|one| one.part.unqualified())
         .collect();
     draft
         .fixed_by(Remedy::UniqueConstraint)

@@ -281,6 +281,13 @@ impl Expr {
         }
     }
 
+    /// As it stands in an index, without table names.
+    pub fn unqualified(&self) -> Self {
+        let mut plain = self.clone();
+        plain.for_each_column(&mut |table, _| *table = None);
+        plain
+    }
+
     /// Its parts between `AND`s, in order.
     pub fn into_conjuncts(self) -> Vec<Expr> {
         let (mut pending, mut conjuncts) = (vec![self], Vec::new());

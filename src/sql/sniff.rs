@@ -43,7 +43,8 @@ pub fn looks_like_sql(text: &str) -> bool {
         "delete" => (second_is("from") && is_code()) || (is_upper && has("from", 4)),
         "with" => has("as", 32) && rest.contains('(') && has("select insert update delete", 48),
         "create" | "alter" | "drop" => {
-            second_is(OBJECTS) && (is_upper || (is_code() && words(rest).nth(1).is_some()))
+            (second_is(OBJECTS) || is_upper && has_hole() && has("index", 4))
+                && (is_upper || (is_code() && words(rest).nth(1).is_some()))
         }
         "begin" | "commit" | "rollback" | "end" if is_alone() => {
             (is_upper && first != "end") || rest.contains(';')

@@ -27,12 +27,19 @@ pub const RANDOM_WORDS: &[&str] = &[
     "next_u64",
     "cuid2",
     "create_id",
+    "real_time_generate",
+    "lazy_generate",
     "from_datetime_with_source",
 ];
 
+/// Their `new` makes an id that no other request has.
+const ID_TYPES: &[&str] = &["Ulid", "Ksuid", "KsuidMs", "ObjectId", "xid"];
+
 impl Driver for Scalars {
     fn call(&self, _cx: &mut dyn Context, call: &Call) -> Option<Value> {
-        if RANDOM_WORDS.contains(&call.name) || (call.qualifier(), call.name) == ("Ulid", "new") {
+        if RANDOM_WORDS.contains(&call.name)
+            || (call.name == "new" && ID_TYPES.contains(&call.qualifier()))
+        {
             return Some(Root::Fresh(call.span.into()).into());
         }
         match call.receiver() {
@@ -56,6 +63,7 @@ fn function(call: &Call) -> Option<Value> {
         | (_, "pin" | "Borrowed" | "Owned" | "params_from_iter" | "ready", [value]) => {
             value.clone()
         }
+        ("Into" | "TryInto" | "From" | "TryFrom", _, [value]) => value.clone(),
         (_, "from" | "try_from" | "into" | "to_string" | "to_owned", [value]) => {
             value.clone().untyped().typed(own_type)
         }
