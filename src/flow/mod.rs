@@ -14,6 +14,7 @@ mod enter;
 mod evaluator;
 mod expr;
 mod holds;
+mod loops;
 mod pattern;
 mod resolve;
 mod send;

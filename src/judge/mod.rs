@@ -3,6 +3,7 @@
 //! any one rule, or output.
 
 mod access;
+mod consequences;
 mod handling;
 mod inline;
 mod keys;

@@ -1,14 +1,15 @@
 //! A row's state or amount is tested, then changed by a write that does not repeat the test.
 
 use super::Check;
-use super::checked_key::disjuncts;
 use super::draft::{Draft, Race, has_word};
+use super::single_use::{TOKEN_WORDS, consumed_row, grants};
+use super::tested::Tested;
 use crate::advice::{self, Remedy};
 use crate::finding::Severity;
 use crate::judge::{Access, Inline, Pair, Subject, Term, World, pairs};
 use crate::model::{Action, Change, Event, Fact, Root, Test};
 use crate::source::Name;
-use crate::sql::{Expr, Operator, Verb};
+use crate::sql::{Expr, Verb};
 
 pub const CHECKS: &[Check] = &[Check::Pair(check)];
 
@@ -30,21 +31,6 @@ const TAKEN_STATES: &[&str] = &[
     "started",
     "reserved",
 ];
-const TOKEN_WORDS: &[&str] = &[
-    "token",
-    "code",
-    "otp",
-    "nonce",
-    "challenge",
-    "invite",
-    "invitation",
-    "ticket",
-    "voucher",
-    "coupon",
-    "verification",
-    "reset",
-];
-
 fn check<'a>(world: &World<'a>, pair: &Pair<'a>) -> Option<Race<'a>> {
     if pair.read.verb() != Verb::Select
         || !pair.is_same_table()
@@ -101,142 +87,6 @@ pub(super) fn tested_then_changed<'a>(
             None => state(world, pair, *column, term, tested),
         }
     })
-}
-
-/// How a column was tested on the way to the write: by the program, or by the read's own filter.
-struct Tested<'a> {
-    facts: Vec<&'a Fact>,
-    filters: Vec<&'a Expr>,
-    /// A filter under which the read must find no row.
-    refused: Option<&'a Expr>,
-}
-
-impl<'a> Tested<'a> {
-    fn of(pair: &Pair<'a>, column: Name, new: &Term<'a>) -> Option<Self> {
-        let read = &pair.read;
-        let is_relative = pair.write.relative_change(column, new).is_some();
-        let is_test = |fact: &&Fact| match is_relative {
-            true => read.tested_columns(fact).contains(&column),
-            false => read.tests_exactly(fact, column) && Access::is_undone_by(fact, new),
-        };
-        let mut facts: Vec<&Fact> = pair.facts.iter().copied().filter(is_test).collect();
-        let is_filter = |conjunct: &&'a Expr| match read.equality(conjunct) {
-            Some(one) if one.column == column && one.term.is_null() => !new.is_null(),
-            Some(one) => {
-                one.column == column
-                    && !one.term.is_bound()
-                    && (one.term.differs(new)
-                        || (new.constants().len() > 1
-                            && new.dependencies.events().all(|id| id != read.event.id)))
-            }
-            None if let Expr::Binary(Operator::Or, ..) = conjunct
-                && new.constant().is_some() =>
-            {
-                let is_left = |part: &'a Expr| {
-                    read.equality(part)
-                        .is_some_and(|one| one.column == column && one.term.differs(new))
-                };
-                disjuncts(conjunct)
-                    .into_iter()
-                    .all(|option| option.walk().any(is_left))
-            }
-            None => {
-                !matches!(conjunct, Expr::Call(..))
-                    && read.columns_in(conjunct).any(|name| name == column)
-                    && (is_relative || new.is_clock() || new.is_null())
-            }
-        };
-        let filters: Vec<&Expr> = read
-            .query
-            .filter
-            .iter()
-            .filter(is_filter)
-            .filter(|_| pair.is_after_presence() && read.query.table == Some(read.table))
-            .collect();
-        // "Is it taken already?" asks for the very state that the write then makes.
-        let is_reached = |conjunct: &&'a Expr| match conjunct {
-            Expr::Not(inner) if let Expr::IsNull(part) = &**inner => {
-                read.columns_in(part).eq([column]) && !new.is_null()
-            }
-            _ => read.equality(conjunct).is_some_and(|one| {
-                one.column == column && new.constant().is_some() && one.term.is_same(new)
-            }),
-        };
-        if let Some(reached) = read
-            .query
-            .filter
-            .iter()
-            .find(is_reached)
-            .filter(|_| pair.is_after_absence() && read.is_one_row())
-        {
-            let facts = pair
-                .facts
-                .iter()
-                .copied()
-                .filter(|fact| read.presence(fact) == Some(false));
-            return Some(Self {
-                facts: facts.collect(),
-                filters: Vec::new(),
-                refused: Some(reached),
-            });
-        }
-        if facts.is_empty() && !filters.is_empty() {
-            facts.extend(
-                pair.facts
-                    .iter()
-                    .filter(|fact| read.presence(fact) == Some(true)),
-            );
-        }
-        (!facts.is_empty() || !filters.is_empty()).then_some(Self {
-            facts,
-            filters,
-            refused: None,
-        })
-    }
-
-    /// The one state that the column was required to be in.
-    fn state(&self, read: &Access<'a>, column: Name) -> Option<Name> {
-        let in_filter = self
-            .filters
-            .iter()
-            .filter_map(|conjunct| read.equality(conjunct))
-            .filter(|one| !one.is_many && !one.term.is_null());
-        let in_program = self
-            .facts
-            .iter()
-            .filter(|fact| fact.is_certain)
-            .find_map(|fact| read.state_in(fact, column));
-        in_program.or_else(|| in_filter.into_iter().find_map(|one| one.term.constant()))
-    }
-
-    fn draft(
-        &self,
-        world: &World<'a>,
-        pair: &Pair<'a>,
-        column: Name,
-        message: String,
-    ) -> Draft<'a> {
-        let labels = [
-            &*format!("both read `{column}` here, and both pass the test"),
-            "and this write does not repeat the test",
-        ];
-        let mut draft = Draft::of_pair(world, pair, Severity::Error, message, labels);
-        let in_program = self
-            .facts
-            .iter()
-            .filter_map(|fact| pair.read.condition_in(fact, column));
-        draft.problem.precondition = in_program
-            .chain(self.filters.iter().map(|conjunct| conjunct.unqualified()))
-            .collect();
-        draft.problem.precondition.extend(self.refused.map(
-            |conjunct| match conjunct.unqualified() {
-                Expr::Not(inner) => *inner,
-                other => Expr::Not(Box::new(other)),
-            },
-        ));
-        draft.problem.column = Some(column);
-        draft
-    }
 }
 
 fn amount<'a>(
@@ -422,14 +272,14 @@ fn has_own_check<'a>(world: &World<'a>, pair: &Pair<'a>, insert: Access<'a>) -> 
             .any(|other| other.is_same_table() && !other.is_inner() && other.is_after_absence())
 }
 
-fn with_consequence<'a>(draft: Draft<'a>, consequence: Option<&Event>) -> Draft<'a> {
+pub(super) fn with_consequence<'a>(draft: Draft<'a>, consequence: Option<&Event>) -> Draft<'a> {
     match consequence {
         Some(event) => draft.showing(event, "so this happens twice"),
         None => draft,
     }
 }
 
-fn is_returned(pair: &Pair) -> bool {
+pub(super) fn is_returned(pair: &Pair) -> bool {
     pair.trace
         .result
         .dependencies()
@@ -452,126 +302,6 @@ fn has_rival<'a>(
     others
         .into_iter()
         .any(|(other_from, to)| Some(other_from) == from && to != own)
-}
-
-/// A row is found, deleted and then paid out, with nothing to notice that it was gone already.
-fn consumed_row<'a>(world: &World<'a>, pair: &Pair<'a>) -> Option<Race<'a>> {
-    let (read, write) = (&pair.read, &pair.write);
-    let found: Vec<&Fact> = pair
-        .facts
-        .iter()
-        .copied()
-        .filter(|fact| read.presence(fact) == Some(true))
-        .collect();
-    if found.is_empty()
-        || !pair.is_same_row(world)
-        || world.is_outcome_used(pair.trace, write.event)
-    {
-        return None;
-    }
-    let mut tested = read
-        .query
-        .filter
-        .iter()
-        .flat_map(Expr::columns)
-        .chain(pair.facts.iter().flat_map(|fact| read.tested_columns(fact)));
-    let expires = tested.any(|column| column.contains("expire"));
-    let is_named = has_word(&write.table, TOKEN_WORDS);
-    let is_past = |fact: &&Fact| match fact.test() {
-        Test::LessThan(other) => {
-            let is_clock = |value: &crate::model::Value| {
-                value
-                    .dependencies()
-                    .data()
-                    .any(|one| one.origin.root == Root::Clock)
-            };
-            fact.is_certain
-                && if fact.holds {
-                    is_clock(other)
-                } else {
-                    is_clock(fact.subject())
-                }
-        }
-        _ => false,
-    };
-    if pair.facts.iter().any(is_past) {
-        return None;
-    }
-    let is_payout = |event: &&'a Event| {
-        let is_new_row = || {
-            world.is_unrepeatable(event)
-                && expires
-                && event.session.is_some()
-                && pair.feeds(world, event)
-        };
-        Access::writing(world, event).is_some_and(|other| other.increments())
-            || is_new_row()
-            || (is_named && (expires || is_secret(read)) && grants(world, pair, event))
-    };
-    let payout = pair.consequences(world, &found).find(is_payout);
-    // What a token that is still valid stands for is handed to the caller.
-    let states = |fact: &&'a Fact| {
-        read.tested_columns(fact)
-            .into_iter()
-            .filter_map(|column| read.state_in(fact, column))
-            .collect::<Vec<_>>()
-    };
-    let is_refused = pair
-        .facts
-        .iter()
-        .filter(|fact| fact.is_certain)
-        .flat_map(states)
-        .any(|state| {
-            has_word(
-                &state,
-                &["denied", "rejected", "expired", "revoked", "cancelled"],
-            )
-        });
-    if payout.is_none() && !(expires && is_named && is_returned(pair) && !is_refused) {
-        return None;
-    }
-    let message = format!(
-        "two requests can both use the same `{}` row before it is deleted",
-        write.table
-    );
-    let labels = [
-        "both find the row here",
-        "and neither checks that it was the one to delete it",
-    ];
-    let draft = with_consequence(
-        Draft::of_pair(world, pair, Severity::Error, message, labels),
-        payout,
-    );
-    let draft = draft.in_lockstep("finds the row", "DELETE", "deletes nothing, and goes on");
-    draft
-        .fixed_by(Remedy::GuardedTransition)
-        .race(Subject::ExistingRow, vec![write.table])
-}
-
-/// Whether an event changes another table on behalf of the token that was read.
-fn grants<'a>(world: &World<'a>, pair: &Pair<'a>, event: &'a Event) -> bool {
-    // Setting what the token itself says gives the same result twice.
-    let takes_input = |other: &Access| {
-        let is_input = |term: &Term| {
-            term.dependencies
-                .data()
-                .any(|one| matches!(one.origin.root, Root::Parameter(_)))
-        };
-        other.verb() == Verb::Update && other.updated().iter().any(|(_, term)| is_input(term))
-    };
-    let is_grant = |other: Access| {
-        other.table != pair.write.table && (world.is_unrepeatable(event) || takes_input(&other))
-    };
-    Access::writing(world, event).is_some_and(is_grant) && pair.feeds(world, event)
-}
-
-/// Whether a row is looked up by its secret, as its bearer would, and not by its id.
-fn is_secret(read: &Access) -> bool {
-    read.equalities().iter().any(|one| {
-        one.term.is_bound()
-            && (has_word(&one.column, TOKEN_WORDS) || one.column.contains("hash"))
-            && !one.column.ends_with("id")
-    })
 }
 
 /// `UPDATE … WHERE id = (SELECT … WHERE state = …)`: the second worker waits for the row, and then

@@ -1,17 +1,20 @@
 //! One file per rule, over flow facts. Knows nothing of syn, sqlparser or output.
 
+mod checked_key;
 mod draft;
 mod explain;
 mod exposure;
 mod references;
 mod run;
+mod single_use;
+mod taken_value;
+mod tested;
 
 mod aborted_transaction;
 mod cache_stampede;
 mod check_then_create_file;
 mod check_then_insert;
 mod check_then_update;
-mod checked_key;
 mod deprecated_values_function;
 mod do_nothing_returning;
 mod idempotency_gap;

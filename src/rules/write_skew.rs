@@ -1,18 +1,17 @@
 //! A test over a set of rows decides a write that changes that set.
 
 use super::Check;
-use super::checked_key::{is_outside_identity, is_range};
+use super::checked_key::is_range;
 use super::draft::{Draft, Race, has_word};
-use crate::advice::Remedy;
 use crate::finding::Severity;
-use crate::judge::{Coverage, Equality, Inline, Pair, Reading, Subject, Term, World, coverage};
-use crate::model::{Change, Fact, Fetch, Test, Value};
+use crate::judge::{Coverage, Inline, Pair, Reading, Subject, Term, World, coverage};
+use crate::model::{Change, Fact, Fetch, Root, Test, Value};
 use crate::source::Name;
 use crate::sql::{Expr, Verb};
 
 pub const CHECKS: &[Check] = &[
     Check::Pair(check),
-    Check::Pair(rename),
+    Check::Pair(super::taken_value::check),
     Check::Pair(super::references::check),
 ];
 
@@ -216,7 +215,12 @@ fn broken_rule<'a>(pair: &Pair<'a>) -> Option<Rule> {
 /// Rows are loaded and added up, and the total is compared together with the new row's amount.
 fn is_sum_in_program(pair: &Pair) -> bool {
     let read = &pair.read;
-    if read.event.fetch != Fetch::All || read.is_one_row() || pair.write.overwrites() {
+    let key = pair.write.own_key();
+    let saves_old_row = pair.write.overwrites()
+        && key
+            .data()
+            .any(|one| matches!(one.origin.root, Root::Row(_)));
+    if read.event.fetch != Fetch::All || read.is_one_row() || saves_old_row {
         return false;
     }
     let inserted = pair.write.inserted();
@@ -369,72 +373,4 @@ fn no_children<'a>(world: &World<'a>, pair: &Pair<'a>) -> Option<Rule> {
         .any(|one| one.term.constant().is_some() && has_word(&one.column, &["status", "state"]));
     (is_child && !is_guarded && !parent_key.is_empty() && write.is_one_row())
         .then_some(Rule::NoChildren)
-}
-
-/// No other row has a value, so this one is given it, and no key backs the check.
-fn rename<'a>(world: &World<'a>, pair: &Pair<'a>) -> Option<Race<'a>> {
-    let (read, write) = (&pair.read, &pair.write);
-    let is_absent = pair
-        .facts
-        .iter()
-        .any(|fact| read.presence(fact) == Some(false))
-        && pair.is_after_absence();
-    if !is_absent
-        || read.verb() != Verb::Select
-        || write.verb() != Verb::Update
-        || read.query.table != Some(write.table)
-        || !write.is_one_row()
-    {
-        return None;
-    }
-    if write
-        .own_key()
-        .events()
-        .any(|id| world.flow[id].sent().is_some_and(|sent| sent.writes))
-    {
-        return None;
-    }
-    let (key, updated) = (read.equalities(), write.updated());
-    let is_written = |one: &&Equality| {
-        one.term.is_bound()
-            && !one.is_many
-            && updated
-                .iter()
-                .any(|(column, term)| *column == one.column && term.is_same(&one.term))
-    };
-    let column = key
-        .iter()
-        .find(is_written)
-        .filter(|one| !one.column.ends_with("id") && !is_outside_identity(&one.column))?
-        .column;
-    if !write.keys_known()
-        || key
-            .iter()
-            .any(|one| write.is_key_column(one.column) && is_written(&one))
-        || read
-            .other_conjuncts()
-            .any(|conjunct| is_range(read, conjunct))
-    {
-        return None;
-    }
-    let message = format!(
-        "two requests can both give a `{}` row the same `{column}`",
-        write.table
-    );
-    let mut draft = Draft::of_pair(
-        world,
-        pair,
-        Severity::Warning,
-        message,
-        ["both find that no row has it", "and both take it here"],
-    )
-    .in_lockstep("finds the value free", "UPDATE", "two rows have it");
-    draft.problem.key = key
-        .iter()
-        .filter(|one| one.term.is_bound())
-        .map(|one| one.part.unqualified())
-        .collect();
-    draft
-        .fixed_by(Remedy::UniqueConstraint)
-        .race(Subject::MissingRow, vec![column])
 }

@@ -1,0 +1,158 @@
+//! What follows from a write: the work that goes with it, and whether its outcome is looked at.
+
+use super::Pair;
+use super::{Access, World};
+use crate::flow::Trace;
+use crate::model::{Action, Effect, Event, Fact, Root};
+use crate::source::Name;
+use crate::sql::Verb;
+
+/// Tables whose rows only record that something happened, so that one too many does no harm.
+const RECORD_WORDS: &[&str] = &[
+    "log",
+    "logs",
+    "audit",
+    "audits",
+    "history",
+    "event",
+    "events",
+    "activity",
+    "activities",
+    "metrics",
+    "stats",
+    "analytics",
+];
+
+/// How many calls away a consequence may be. Further off, it is too often conditional.
+const MAX_CONSEQUENCE_DEPTH: usize = 3;
+
+impl<'a> Pair<'a> {
+    /// What else happens on the strength of these facts or, with none, of the rows that were read.
+    pub fn consequences<'s>(
+        &'s self,
+        world: &'s World<'a>,
+        facts: &'s [&'a Fact],
+    ) -> impl Iterator<Item = &'a Event> + 's {
+        let (trace, write) = (self.trace, self.write.event);
+        let earlier = world
+            .before(trace, write)
+            .take_while(|event| event.id > self.read.event.id);
+        let is_near = |event: &Event| {
+            event.trail.len() <= MAX_CONSEQUENCE_DEPTH + usize::from(event.session.is_none())
+        };
+        let rests_on_read = move |event: &'a Event| match facts {
+            [] => {
+                self.feeds(world, event)
+                    || event
+                        .each
+                        .as_ref()
+                        .and_then(|each| each.over.as_ref())
+                        .is_some_and(|items| {
+                            items
+                                .dependencies()
+                                .events()
+                                .any(|id| id == self.read.event.id)
+                        })
+            }
+            _ => facts.iter().all(|fact| event.guard.contains(fact)),
+        };
+        // An update that tests nothing that it sets finds its row for both requests.
+        let can_lose = self.write.verb() != Verb::Update
+            || self
+                .write
+                .query
+                .assignments
+                .iter()
+                .any(|one| self.write.tests_column(one.column));
+        let follows_outcome = move |event: &Event| {
+            can_lose
+                && event
+                    .guard
+                    .iter()
+                    .any(|fact| fact.failure().is_none() && fact.events().any(|id| id == write.id))
+        };
+        earlier
+            .chain(world.after(trace, write))
+            .filter(move |event| is_near(event) && rests_on_read(event) && !follows_outcome(event))
+    }
+}
+
+impl<'a> World<'a> {
+    pub fn is_record(&self, table: Name) -> bool {
+        table.ends_with("log") || table.split('_').any(|word| RECORD_WORDS.contains(&word))
+    }
+
+    /// Whether doing this twice leaves a trace: a new row, a moved counter, a message sent.
+    pub fn is_unrepeatable(&self, event: &'a Event) -> bool {
+        if let Action::Effect(effect) = event.action {
+            let mut bodies = event
+                .trail
+                .iter()
+                .rev()
+                .take(2)
+                .filter_map(|span| self.body(self.unit_at(*span)?));
+            return effect == Effect::Mail
+                || (effect == Effect::Http && bodies.any(crate::drivers::sends_data));
+        }
+        Access::writing(self, event).is_some_and(|write| {
+            let is_record = self.is_record(write.table);
+            let is_fresh = || {
+                write
+                    .own_key()
+                    .iter()
+                    .any(|one| matches!(one.origin.root, Root::Fresh(_)))
+            };
+            let adds_row =
+                write.verb() == Verb::Insert && (write.query.conflict.is_none() || is_fresh());
+            !is_record && (adds_row || write.increments())
+        })
+    }
+
+    /// Whether the function, or any between it and the statement, goes by a write's outcome.
+    pub fn is_outcome_used_on_the_way(&self, trace: &'a Trace, write: &'a Event) -> bool {
+        let uses_it_below = |depth: usize| {
+            let Some(inner) = self
+                .unit_at(write.trail[depth])
+                .and_then(|unit| self.flow.traces.get(&unit))
+            else {
+                return true;
+            };
+            let original = self.events(inner).find(|event| {
+                *event.trail == write.trail[depth..] && event.sent().is_some_and(|sent| sent.writes)
+            });
+            original.is_none_or(|event| {
+                inner.consulted.contains(&event.id)
+                    || self.after(inner, event).any(|later| {
+                        later.guard.iter().any(|fact| {
+                            fact.failure().is_none() && fact.events().any(|id| id == event.id)
+                        })
+                    })
+            })
+        };
+        write.fetch == crate::model::Fetch::One
+            || self.is_outcome_used(trace, write)
+            || (1..write.trail.len()).any(uses_it_below)
+    }
+
+    /// Whether anything in the function goes one way or another by a write's outcome.
+    pub fn is_outcome_used(&self, trace: &'a Trace, write: &'a Event) -> bool {
+        let is_outcome = |root: Root| root == Root::Count(write.id) || root == Root::Row(write.id);
+        let mentions = |fact: &Fact| {
+            fact.operands().any(|value| {
+                value
+                    .dependencies()
+                    .iter()
+                    .any(|one| is_outcome(one.origin.root))
+            })
+        };
+        trace.consulted.contains(&write.id)
+            || trace
+                .result
+                .dependencies()
+                .iter()
+                .any(|one| is_outcome(one.origin.root))
+            || self
+                .after(trace, write)
+                .any(|later| later.guard.iter().any(mentions))
+    }
+}

@@ -1,0 +1,145 @@
+//! The test that a column passed on the way to the write that changes it.
+
+use super::checked_key::disjuncts;
+use super::draft::Draft;
+use crate::finding::Severity;
+use crate::judge::{Access, Pair, Term, World};
+use crate::model::Fact;
+use crate::source::Name;
+use crate::sql::{Expr, Operator};
+
+/// How a column was tested on the way to the write: by the program, or by the read's own filter.
+pub(super) struct Tested<'a> {
+    pub facts: Vec<&'a Fact>,
+    pub filters: Vec<&'a Expr>,
+    /// A filter under which the read must find no row.
+    refused: Option<&'a Expr>,
+}
+
+impl<'a> Tested<'a> {
+    pub fn of(pair: &Pair<'a>, column: Name, new: &Term<'a>) -> Option<Self> {
+        let read = &pair.read;
+        let is_relative = pair.write.relative_change(column, new).is_some();
+        let is_test = |fact: &&Fact| match is_relative {
+            true => read.tested_columns(fact).contains(&column),
+            false => read.tests_exactly(fact, column) && Access::is_undone_by(fact, new),
+        };
+        let mut facts: Vec<&Fact> = pair.facts.iter().copied().filter(is_test).collect();
+        let is_filter = |conjunct: &&'a Expr| match read.equality(conjunct) {
+            Some(one) if one.column == column && one.term.is_null() => !new.is_null(),
+            Some(one) => {
+                one.column == column
+                    && !one.term.is_bound()
+                    && (one.term.differs(new)
+                        || (new.constants().len() > 1
+                            && new.dependencies.events().all(|id| id != read.event.id)))
+            }
+            None if let Expr::Binary(Operator::Or, ..) = conjunct
+                && new.constant().is_some() =>
+            {
+                let is_left = |part: &'a Expr| {
+                    read.equality(part)
+                        .is_some_and(|one| one.column == column && one.term.differs(new))
+                };
+                disjuncts(conjunct)
+                    .into_iter()
+                    .all(|option| option.walk().any(is_left))
+            }
+            None => {
+                !matches!(conjunct, Expr::Call(..))
+                    && read.columns_in(conjunct).any(|name| name == column)
+                    && (is_relative || new.is_clock() || new.is_null())
+            }
+        };
+        let filters: Vec<&Expr> = read
+            .query
+            .filter
+            .iter()
+            .filter(is_filter)
+            .filter(|_| pair.is_after_presence() && read.query.table == Some(read.table))
+            .collect();
+        // "Is it taken already?" asks for the very state that the write then makes.
+        let is_reached = |conjunct: &&'a Expr| match conjunct {
+            Expr::Not(inner) if let Expr::IsNull(part) = &**inner => {
+                read.columns_in(part).eq([column]) && !new.is_null()
+            }
+            _ => read.equality(conjunct).is_some_and(|one| {
+                one.column == column && new.constant().is_some() && one.term.is_same(new)
+            }),
+        };
+        if let Some(reached) = read
+            .query
+            .filter
+            .iter()
+            .find(is_reached)
+            .filter(|_| pair.is_after_absence() && read.is_one_row())
+        {
+            let facts = pair
+                .facts
+                .iter()
+                .copied()
+                .filter(|fact| read.presence(fact) == Some(false));
+            return Some(Self {
+                facts: facts.collect(),
+                filters: Vec::new(),
+                refused: Some(reached),
+            });
+        }
+        if facts.is_empty() && !filters.is_empty() {
+            facts.extend(
+                pair.facts
+                    .iter()
+                    .filter(|fact| read.presence(fact) == Some(true)),
+            );
+        }
+        (!facts.is_empty() || !filters.is_empty()).then_some(Self {
+            facts,
+            filters,
+            refused: None,
+        })
+    }
+
+    /// The one state that the column was required to be in.
+    pub fn state(&self, read: &Access<'a>, column: Name) -> Option<Name> {
+        let in_filter = self
+            .filters
+            .iter()
+            .filter_map(|conjunct| read.equality(conjunct))
+            .filter(|one| !one.is_many && !one.term.is_null());
+        let in_program = self
+            .facts
+            .iter()
+            .filter(|fact| fact.is_certain)
+            .find_map(|fact| read.state_in(fact, column));
+        in_program.or_else(|| in_filter.into_iter().find_map(|one| one.term.constant()))
+    }
+
+    pub fn draft(
+        &self,
+        world: &World<'a>,
+        pair: &Pair<'a>,
+        column: Name,
+        message: String,
+    ) -> Draft<'a> {
+        let labels = [
+            &*format!("both read `{column}` here, and both pass the test"),
+            "and this write does not repeat the test",
+        ];
+        let mut draft = Draft::of_pair(world, pair, Severity::Error, message, labels);
+        let in_program = self
+            .facts
+            .iter()
+            .filter_map(|fact| pair.read.condition_in(fact, column));
+        draft.problem.precondition = in_program
+            .chain(self.filters.iter().map(|conjunct| conjunct.unqualified()))
+            .collect();
+        draft.problem.precondition.extend(self.refused.map(
+            |conjunct| match conjunct.unqualified() {
+                Expr::Not(inner) => *inner,
+                other => Expr::Not(Box::new(other)),
+            },
+        ));
+        draft.problem.column = Some(column);
+        draft
+    }
+}
