@@ -80,7 +80,7 @@ pub(super) struct Held {
 
 pub fn judge<'a>(world: &World<'a>, pair: &Pair<'a>, subject: Subject) -> Verdict {
     let (read, write) = (pair.read.event, pair.write.event);
-    if subject == Subject::ExistingRow && pair.is_claimed(world) {
+    if subject != Subject::MissingRow && pair.is_claimed(world) {
         return Verdict::Protected("the call that read the rows also claimed them");
     }
     let mut ids: Vec<EventId> = read

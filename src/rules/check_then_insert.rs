@@ -65,8 +65,8 @@ pub fn check<'a>(world: &World<'a>, pair: &Pair<'a>) -> Option<Race<'a>> {
         || read.query.has_hidden_clause;
     let wider = write.schema.filter(|_| is_partial).and_then(|table| {
         table.keys.iter().find(|unique| {
-            key.iter()
-                .any(|one| unique.parts.contains(&one.part.unqualified()))
+            let mut columns = unique.parts.iter().flat_map(Expr::columns);
+            columns.any(|name| key.iter().any(|one| one.column == name))
         })
     });
     let colliding = crate::judge::colliding_keys(write);
@@ -230,15 +230,19 @@ pub fn check<'a>(world: &World<'a>, pair: &Pair<'a>) -> Option<Race<'a>> {
         Remedy::UniqueConstraint
     };
     // The upsert takes the place of the update that a found row gets.
-    let updates = world
-        .after(pair.trace, read.event)
-        .filter_map(|later| Access::writing(world, later));
-    if let Some(update) = updates.into_iter().find(|other| {
-        other.table == table && other.verb() == Verb::Update && read.verb() == Verb::Select
-    }) {
+    if let Some(update) = update_of_found_row(world, pair) {
         draft.problem.read = Some(update.query);
     }
     draft.fixed_by(remedy).race(Subject::MissingRow, checked)
+}
+
+/// The update that a row gets instead, if the check finds it.
+fn update_of_found_row<'a>(world: &World<'a>, pair: &Pair<'a>) -> Option<Access<'a>> {
+    world
+        .after(pair.trace, pair.read.event)
+        .filter_map(|later| Access::writing(world, later))
+        .find(|other| other.table == pair.write.table && other.verb() == Verb::Update)
+        .filter(|_| pair.read.verb() == Verb::Select)
 }
 
 /// Why a race that is there will seldom matter.
@@ -249,20 +253,30 @@ fn excuse<'a>(
     coverage: &Coverage,
 ) -> Option<&'static str> {
     let table = pair.write.table;
+    let checked = |name| key.iter().find(|one| one.column == name);
     match coverage {
-        Coverage::Covered(unique)
-            if unique.is_primary
-                && let [Expr::Column { name, .. }] = unique.parts[..]
-                && key.iter().any(|one| one.column == name)
-                && world.draws_at_random(table, name) =>
-        {
-            Some(
-                "this is a note because these ids are drawn at random, so only a repeat of one request can collide",
+        Coverage::Covered(unique) if unique.is_primary => {
+            let [Expr::Column { name, .. }] = unique.parts[..] else {
+                return None;
+            };
+            let id = &checked(name)?.term;
+            if world.draws_at_random(table, name) {
+                return Some(
+                    "this is a note because these ids are drawn at random, so only a repeat of one request can collide",
+                );
+            }
+            let is_given = id
+                .dependencies
+                .data()
+                .all(|one| matches!(one.origin.root, Root::Parameter(_)));
+            (name == "id" && is_given && update_of_found_row(world, pair).is_some()).then_some(
+                "this is a note because the record brings its own id, so only a repeat of one request can collide",
             )
         }
         Coverage::Uncovered(_) if has_word(&table, &["audit", "log"]) => {
             Some("this is a note because it only repeats an entry in a log")
         }
+
         _ => None,
     }
 }

@@ -40,7 +40,7 @@ pub(super) fn check<'a>(world: &World<'a>, pair: &Pair<'a>) -> Option<Race<'a>> 
     let column = key
         .iter()
         .find(is_written)
-        .filter(|one| !one.column.ends_with("id") && !is_outside_identity(&one.column))?
+        .filter(|one| !names_owner(&one.column) && !is_outside_identity(&one.column))?
         .column;
     if !write.keys_known()
         || key
@@ -72,4 +72,13 @@ pub(super) fn check<'a>(world: &World<'a>, pair: &Pair<'a>) -> Option<Race<'a>> 
     draft
         .fixed_by(Remedy::UniqueConstraint)
         .race(Subject::MissingRow, vec![column])
+}
+
+/// Many rows share an owner by design.
+fn names_owner(column: &str) -> bool {
+    column.ends_with("id")
+        || matches!(
+            column,
+            "org" | "organization" | "tenant" | "owner" | "workspace"
+        )
 }

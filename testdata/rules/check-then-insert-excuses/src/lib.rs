@@ -77,6 +77,23 @@ pub async fn copy_artist(pool: &PgPool, id: i64, name: &str) -> Result<()> {
     Ok(())
 }
 
+pub async fn save_artist(pool: &PgPool, id: i64, name: &str) -> Result<()> {
+    let known = sqlx::query!("SELECT id FROM artists WHERE id = $1", id)
+        .fetch_optional(pool)
+        .await?;
+    if known.is_some() {
+        sqlx::query!("UPDATE artists SET name = $2 WHERE id = $1", id, name)
+            .execute(pool)
+            .await?;
+    } else {
+        //~ note check-then-insert
+        sqlx::query!("INSERT INTO artists (id, name) VALUES ($1, $2)", id, name)
+            .execute(pool)
+            .await?;
+    }
+    Ok(())
+}
+
 pub async fn replace_tags(pool: &PgPool, print: Uuid, tags: &[String]) -> Result<()> {
     sqlx::query!("DELETE FROM tags WHERE print_id = $1", print)
         .execute(pool)
