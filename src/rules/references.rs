@@ -6,7 +6,7 @@ use crate::advice::Remedy;
 use crate::finding::Severity;
 use crate::flow::Trace;
 use crate::judge::{Access, Pair, Subject, World, pairs};
-use crate::model::Test;
+use crate::model::{Fact, Test};
 use crate::source::Name;
 use crate::sql::Verb;
 
@@ -39,10 +39,22 @@ pub fn check<'a>(world: &World<'a>, pair: &Pair<'a>) -> Option<Race<'a>> {
     {
         return None;
     }
+    let reads_this_table = |id| {
+        world.flow[id]
+            .sent()
+            .is_some_and(|sent| !sent.writes && sent.tables.contains(&pair.write.table))
+    };
     let is_other_side = |(trace, write): &(&'a Trace, Access<'a>)| {
-        pairs(world, trace, *write)
-            .iter()
-            .any(|other| other_side(other) == Some(reference))
+        write.verb() != Verb::Insert
+            && write
+                .event
+                .guard
+                .iter()
+                .flat_map(Fact::events)
+                .any(reads_this_table)
+            && pairs(world, trace, *write)
+                .iter()
+                .any(|other| other_side(other) == Some(reference))
     };
     let (_, rival) = world
         .writes_to(pair.read.table)
