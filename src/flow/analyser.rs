@@ -1,9 +1,12 @@
 //! Chooses the functions that can matter, and evaluates each once.
 
 use std::rc::Rc;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::ahead::Lookahead;
 use super::evaluator::Evaluator;
 use super::send::Statements;
 use super::summary::{Ending, MAX_CALL_DEPTH, Summary};
@@ -36,7 +39,7 @@ pub struct Analyser<'p> {
     pub routines: &'p [Routine],
     pub(super) routines_by_name: FxHashMap<String, usize>,
     /// By function: how many calls away a query may be.
-    to_query: Vec<u8>,
+    to_query: Arc<[u8]>,
     /// By function: the same for a network call, a guard or anything else that rules watch.
     to_effect: Vec<u8>,
     /// The functions whose possible callers have all been evaluated.
@@ -72,7 +75,9 @@ impl<'p> Analyser<'p> {
             routines_by_name: named
                 .map(|(index, routine)| (routine_key(&routine.name), index))
                 .collect(),
-            to_query: program.distances(&|id| drivers.may_query(project, program.function(id))),
+            to_query: program
+                .distances(&|id| drivers.may_query(project, program.function(id)))
+                .into(),
             to_effect: program.distances(&|id| drivers.may_have_effect(program.function(id))),
             completed: FxHashSet::default(),
             states: FxHashMap::with_capacity_and_hasher(
@@ -100,7 +105,12 @@ impl<'p> Analyser<'p> {
         let querying = functions()
             .map(|(id, _)| id)
             .filter(|id| self.to_query[id.0 as usize] == 0);
-        self.evaluate_all(&querying.collect::<Vec<_>>());
+        let likely_next = program.distances(&|id| drivers.may_write(project, program.function(id)));
+        let likely_next: Vec<_> = functions()
+            .map(|(id, _)| id)
+            .filter(|id| likely_next[id.0 as usize] == 1)
+            .collect();
+        self.evaluate_all(&querying.collect::<Vec<_>>(), &likely_next);
         let to_write = program
             .distances(&|id| self.writes(id) || self.templates.contains(&Unit::Function(id)));
         let can_race = |id: FunctionId, function: &Function| {
@@ -111,7 +121,7 @@ impl<'p> Analyser<'p> {
                     && (self.uses_database(id) || self.has_effects(id)))
         };
         let others = functions().filter(|(id, function)| can_race(*id, function) || also(*id));
-        self.evaluate_all(&others.map(|(id, _)| id).collect::<Vec<_>>());
+        self.evaluate_all(&others.map(|(id, _)| id).collect::<Vec<_>>(), &[]);
         for (index, routine) in self.routines.iter().enumerate() {
             if routine.kind != RoutineKind::Script
                 || !self.loaded_files.contains(&routine.span.file)
@@ -150,7 +160,7 @@ impl<'p> Analyser<'p> {
         let mut callers: Vec<FunctionId> = units.iter().flat_map(callers_of).collect();
         callers.sort_unstable();
         callers.retain(|id| !self.states.contains_key(&Unit::Function(*id)));
-        self.evaluate_all(&callers);
+        self.evaluate_all(&callers, &[]);
         if callers.is_empty() {
             FxHashSet::default()
         } else {
@@ -158,21 +168,22 @@ impl<'p> Analyser<'p> {
         }
     }
 
-    /// Evaluation is serial, so that its result is the same on every run. The other threads lower
-    /// the bodies ahead of it.
-    fn evaluate_all(&mut self, functions: &[FunctionId]) {
-        let program = self.program;
+    /// Evaluation is serial, so that its result is the same on every run. Another thread lowers
+    /// the bodies ahead of it, and then those that are likely to come next.
+    fn evaluate_all(&mut self, functions: &[FunctionId], likely_next: &[FunctionId]) {
+        let (program, to_query, has_ended) =
+            (self.program, self.to_query.clone(), AtomicBool::new(false));
         rayon::in_place_scope(|scope| {
             if rayon::current_num_threads() > 1 {
                 scope.spawn(|_| {
-                    functions
-                        .iter()
-                        .for_each(|id| super::ahead::lower(program, *id))
+                    Lookahead::new(program, &to_query)
+                        .lower(functions.iter().chain(likely_next).copied(), &has_ended)
                 });
             }
             for &id in functions {
                 self.evaluate_once(Unit::Function(id));
             }
+            has_ended.store(true, Ordering::Relaxed);
         });
     }
 

@@ -13,6 +13,7 @@ mod files;
 mod impls;
 mod index;
 mod items;
+mod lazy_body;
 mod lexer;
 pub mod limits;
 mod lower;

@@ -1,6 +1,6 @@
 //! The indexed program, and the caches behind what it reads on first use. Knows no syntax.
 
-use std::sync::{Mutex, OnceLock, PoisonError};
+use std::sync::OnceLock;
 
 use rustc_hash::FxHashMap;
 
@@ -9,6 +9,7 @@ use super::files::Files;
 use super::impls::{Header, Impls};
 use super::index::Index;
 use super::items::{ConstSource, FunctionSource, Items, OwnerId, TypeSource};
+use super::lazy_body::LazyBody;
 use super::lower::{lower_constant, lower_function};
 use super::macro_table::MacroTable;
 use super::modules::build_names;
@@ -16,7 +17,6 @@ use super::names::Names;
 use super::scan::Surroundings;
 use super::{Const, Function, Signature, TypeDef, TypeDetails, Vocabulary};
 use crate::ir::{Body, ConstId, ExprKind, FunctionId, Type, TypeId};
-use crate::isolate::isolate;
 use crate::project::Project;
 use crate::source::{FileId, Name, Skipped, Span};
 
@@ -49,19 +49,18 @@ pub struct Program<'p> {
     pub(super) headers: Vec<OnceLock<Header>>,
     pub(super) impls: OnceLock<Impls>,
     pub(super) callers: OnceLock<Callers>,
-    skipped: Mutex<Vec<Skipped>>,
 }
 
 pub(super) struct FunctionEntry<'p> {
     pub source: FunctionSource<'p>,
     signature: OnceLock<Signature>,
-    body: OnceLock<Option<Body>>,
+    body: LazyBody,
 }
 
 pub(super) struct ConstEntry<'p> {
     pub source: ConstSource<'p>,
     ty: OnceLock<Type>,
-    body: OnceLock<Option<Body>>,
+    body: LazyBody,
 }
 
 pub(super) struct TypeEntry<'p> {
@@ -92,7 +91,7 @@ impl<'p> Program<'p> {
                     FunctionEntry {
                         source,
                         signature: OnceLock::new(),
-                        body: OnceLock::new(),
+                        body: LazyBody::default(),
                     },
                 )
             })
@@ -105,7 +104,7 @@ impl<'p> Program<'p> {
                     ConstEntry {
                         source,
                         ty: OnceLock::new(),
-                        body: OnceLock::new(),
+                        body: LazyBody::default(),
                     },
                 )
             })
@@ -145,7 +144,6 @@ impl<'p> Program<'p> {
             impls: OnceLock::new(),
             callers: OnceLock::new(),
             vocabulary,
-            skipped: Mutex::new(std::mem::take(&mut items.skipped)),
             items,
         };
         program.list_members();
@@ -226,16 +224,17 @@ impl<'p> Program<'p> {
 
     /// Lowered on first use. `None` if it has none or it cannot be read, which `skipped` then says.
     pub fn body(&self, id: FunctionId) -> Option<&Body> {
-        let entry = &self.functions[id.0 as usize];
-        let lower = || self.guarded(self.function(id).span, || lower_function(self, id));
-        entry.body.get_or_init(lower).as_ref()
+        self.functions[id.0 as usize].body.mark_used();
+        self.body_ahead(id)
     }
 
-    fn guarded(&self, span: Span, lower: impl FnOnce() -> Option<Body>) -> Option<Body> {
-        isolate("parsing Rust", span, lower).unwrap_or_else(|fault| {
-            self.skip(fault);
-            None
-        })
+    /// The same, for a body that may turn out not to be needed.
+    pub fn body_ahead(&self, id: FunctionId) -> Option<&Body> {
+        self.functions[id.0 as usize]
+            .body
+            .get(self.function(id).span, |unread| {
+                lower_function(self, id, unread)
+            })
     }
 
     pub fn type_def(&self, id: TypeId) -> &TypeDef {
@@ -271,15 +270,11 @@ impl<'p> Program<'p> {
     }
 
     pub fn constant_body(&self, id: ConstId) -> Option<&Body> {
-        let lower = || {
-            self.guarded(self.constant_list[id.0 as usize].span, || {
-                lower_constant(self, id)
-            })
-        };
-        self.constants[id.0 as usize]
-            .body
-            .get_or_init(lower)
-            .as_ref()
+        let body = &self.constants[id.0 as usize].body;
+        body.mark_used();
+        body.get(self.constant_list[id.0 as usize].span, |unread| {
+            lower_constant(self, id, unread)
+        })
     }
 
     /// Every function of that name, trait declarations included.
@@ -347,20 +342,18 @@ impl<'p> Program<'p> {
 
     /// What could not be read so far, sorted.
     pub fn skipped(&self) -> Vec<Skipped> {
-        let mut skipped = self
-            .skipped
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .clone();
+        let bodies = self
+            .functions
+            .iter()
+            .map(|entry| &entry.body)
+            .chain(self.constants.iter().map(|entry| &entry.body));
+        let mut skipped: Vec<_> = bodies
+            .flat_map(LazyBody::unread)
+            .chain(&self.items.skipped)
+            .cloned()
+            .collect();
         skipped.sort();
         skipped.dedup();
         skipped
-    }
-
-    pub(super) fn skip(&self, skipped: Skipped) {
-        self.skipped
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .push(skipped);
     }
 }

@@ -30,9 +30,13 @@ use super::token::{Token, Tokens};
 use super::type_syntax::{Parameter, PathSyntax};
 use super::types::Context;
 use crate::ir::{Body, ConstId, Expr, ExprId, ExprKind, FunctionId, Path, Pattern};
-use crate::source::Span;
+use crate::source::{Skipped, Span};
 
-pub fn lower_function(program: &Program, id: FunctionId) -> Option<Body> {
+pub fn lower_function(
+    program: &Program,
+    id: FunctionId,
+    unread: &mut Vec<Skipped>,
+) -> Option<Body> {
     let source = &program.functions[id.0 as usize].source;
     let tokens = source.signature.tokens(&program.project.sources);
     let syntax = program.signature_syntax(source, &tokens);
@@ -43,14 +47,15 @@ pub fn lower_function(program: &Program, id: FunctionId) -> Option<Body> {
         syntax.context,
         syntax.parameters,
         &name,
+        unread,
     )
 }
 
-pub fn lower_constant(program: &Program, id: ConstId) -> Option<Body> {
+pub fn lower_constant(program: &Program, id: ConstId, unread: &mut Vec<Skipped>) -> Option<Body> {
     let source = &program.constants[id.0 as usize].source;
     let context = program.context(source.site.scope, source.site.owner);
     let name = || program.constants()[id.0 as usize].name.to_string();
-    lower(program, source.body.as_ref()?, context, &[], &name)
+    lower(program, source.body.as_ref()?, context, &[], &name, unread)
 }
 
 fn lower<'p>(
@@ -59,6 +64,7 @@ fn lower<'p>(
     context: Context,
     parameters: &[Token<'p>],
     name: &dyn Fn() -> String,
+    unread: &mut Vec<Skipped>,
 ) -> Option<Body> {
     let mut lowerer = Lowerer {
         program,
@@ -83,7 +89,7 @@ fn lower<'p>(
         .collect();
     let root = lowerer.root(&source.code);
     if let Some((span, reason)) = lowerer.gaps.first() {
-        program.skip(unreadable(
+        unread.push(unreadable(
             *span,
             format!("part of `{}` was not read: {reason}", name()),
         ));
@@ -101,7 +107,7 @@ fn lower<'p>(
             })
         }
         Err(Refusal::Syntax(span, reason) | Refusal::Limit(span, reason)) => {
-            program.skip(unreadable(
+            unread.push(unreadable(
                 span,
                 format!("`{}` was not read: {reason}", name()),
             ));
