@@ -151,7 +151,14 @@ fn changes(draft: &Draft, insert: &Query, namer: &mut Namer) -> Vec<Assignment> 
             let mut changes = like(update, Verb::Update);
             changes.assignments = update.assignments.clone();
             for each in &mut changes.assignments {
-                if matches!(each.value, Expr::Placeholder(_)) && inserted(each.column).is_some() {
+                if let Some(change) = problem
+                    .change
+                    .filter(|_| problem.column == Some(each.column))
+                {
+                    each.value = moved(each.column, change, namer.fresh("amount"));
+                } else if matches!(each.value, Expr::Placeholder(_))
+                    && inserted(each.column).is_some()
+                {
                     each.value = Expr::Proposed(each.column);
                 }
             }

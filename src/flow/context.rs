@@ -4,7 +4,8 @@ use std::rc::Rc;
 
 use super::evaluator::Evaluator;
 use crate::model::{
-    Action, Condition, Context, EventId, Request, Sent, Session, Setting, Tag, Value, positional,
+    Action, Condition, Context, EventId, Facts, Request, Sent, Session, Setting, Tag, Value,
+    positional,
 };
 use crate::project::Project;
 use crate::rust::Program;
@@ -78,6 +79,10 @@ impl Context for Evaluator<'_, '_> {
 
     fn set_receiver(&mut self, value: Value) {
         self.new_receiver = Some(value);
+    }
+
+    fn facts(&self) -> Facts {
+        Evaluator::facts(self)
     }
 
     fn current_loop(&self) -> Option<Value> {

@@ -125,6 +125,13 @@ impl Evaluator<'_, '_> {
             None => target.kind == TargetKind::Loop,
         });
         if let (Some(target), Some(path)) = (target, self.path.take()) {
+            // To go round again after a failure is to outlive it, however the loop ends.
+            let failures = path
+                .facts
+                .iter()
+                .filter(|fact| !is_break && fact.is_certain)
+                .filter_map(|fact| fact.failure());
+            self.trace.survived.extend(failures);
             if is_break {
                 &mut target.exits
             } else {

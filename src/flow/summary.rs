@@ -181,12 +181,13 @@ impl Evaluator<'_, '_> {
         let flow = &mut self.shared.flow;
         if !self.trace.events.is_empty() {
             self.trace.result = ending.result.clone();
-            self.trace.survived = ending
-                .held
-                .iter()
-                .filter(|hold| hold.is_failure)
-                .map(|hold| hold.event)
-                .collect();
+            self.trace.survived.extend(
+                ending
+                    .held
+                    .iter()
+                    .filter(|hold| hold.is_failure)
+                    .map(|hold| hold.event),
+            );
             flow.traces.insert(self.trace.unit, self.trace);
         }
         ending

@@ -365,7 +365,7 @@ impl<'e> Access<'e> {
         let is_whole = self
             .event
             .query()
-            .is_some_and(|outer| std::ptr::eq(outer, self.query));
+            .is_some_and(|outer| std::ptr::eq(outer, self.query) || outer.write().is_none());
         Dependencies::gather(|all| {
             for (_, term) in self.inserted_where(picks) {
                 all.extend(&term.dependencies, Change::Carried);

@@ -1,8 +1,8 @@
 //! One statement is not always atomic: its subqueries are reads like any other.
 
-use super::{Access, Pair, World};
+use super::{Access, Pair, Reading, World};
 use crate::flow::Trace;
-use crate::model::{Event, Root, Value};
+use crate::model::{Event, Fact, Root, Test, Value};
 use crate::source::Name;
 use crate::sql::{Expr, Operator, Query, Verb};
 
@@ -146,4 +146,35 @@ pub(super) fn anti_join<'a>(read: &'a Event, write: Access<'a>) -> Option<&'a Qu
         .iter()
         .any(|(_, value)| is_fed(value))
         .then_some(subquery)
+}
+
+/// The subqueries over the write's table in a read's select list, whose answers were tested. One that
+/// refers to the outer row has only a part of its key, so it counts only as a limit.
+pub(super) fn in_select_list<'a>(
+    world: &World<'a>,
+    read: &'a Event,
+    write: Access<'a>,
+    facts: &[&Fact],
+) -> Vec<Access<'a>> {
+    let outer = read
+        .query()
+        .filter(|outer| outer.verb == Verb::Select && outer.table != Some(write.table));
+    let subqueries = outer
+        .iter()
+        .flat_map(|outer| &outer.outputs)
+        .flat_map(|output| output.expr.subqueries());
+    let stands_alone = outer.is_some_and(|outer| outer.table.is_none());
+    let is_tested = |inner: &Access, fact: &Fact| {
+        let is_limit = matches!(fact.test(), Test::LessThan(_)) && inner.presence(fact).is_none();
+        (stands_alone || is_limit)
+            && fact
+                .operands()
+                .flat_map(|side| inner.readings(side))
+                .any(|reading| matches!(reading, Reading::Count(_) | Reading::Sum(_)))
+    };
+    subqueries
+        .filter(|subquery| subquery.table == Some(write.table))
+        .map(|subquery| Access::new(world, read, subquery, write.table))
+        .filter(|inner| facts.iter().any(|fact| is_tested(inner, fact)))
+        .collect()
 }

@@ -1,6 +1,6 @@
 //! The reads that a write depends on, found by following its conditions and values.
 
-use super::inline::{anti_join, inline_pairs};
+use super::inline::{anti_join, in_select_list, inline_pairs};
 use super::{Access, Inline, Reading, World};
 use crate::flow::Trace;
 use crate::model::{Change, Dependencies, Dependency, Event, EventId, Fact, Root};
@@ -57,43 +57,66 @@ pub fn pairs<'a>(world: &World<'a>, trace: &'a Trace, write: Access<'a>) -> Vec<
     });
     ids.sort_unstable();
     ids.dedup();
-    let pair = |id: EventId| {
-        let event_read = &world.flow[id];
-        // Rows that are picked for having no match are a check for that match.
-        if let Some(unmatched) =
-            anti_join(event_read, write).filter(|_| write.verb() == Verb::Insert)
-        {
-            let read = Access::new(world, event_read, unmatched, write.table);
-            return Some(Pair {
-                trace,
-                read,
-                write,
-                facts: Vec::new(),
-                inline: Some(Inline::Unmatched),
-            });
-        }
-        let read = Access::of(world, event_read)?;
-        let read = read.on(world, write.table).unwrap_or(read);
-        let is_same_database = read
-            .engine
-            .zip(write.engine)
-            .is_none_or(|(a, b)| a.is_like(b));
-        let facts = event
-            .guard
-            .iter()
-            .filter(|fact| fact.failure().is_none() && fact.events().any(|other| other == id));
-        is_same_database.then(|| Pair {
+    ids.into_iter()
+        .filter(|id| *id < event.id && trace.contains(*id))
+        .flat_map(|id| pairs_with(world, trace, &world.flow[id], write))
+        .chain(inline_pairs(world, trace, write))
+        .collect()
+}
+
+/// One pair for a read, or one for each question that it asks of the write's table.
+fn pairs_with<'a>(
+    world: &World<'a>,
+    trace: &'a Trace,
+    event: &'a Event,
+    write: Access<'a>,
+) -> Vec<Pair<'a>> {
+    let is_insert = write.verb() == Verb::Insert;
+    // Rows that are picked for having no match are a check for that match.
+    if let Some(unmatched) = anti_join(event, write).filter(|_| is_insert) {
+        let read = Access::new(world, event, unmatched, write.table);
+        return vec![Pair {
             trace,
             read,
             write,
-            facts: facts.collect(),
+            facts: Vec::new(),
+            inline: Some(Inline::Unmatched),
+        }];
+    }
+    let of_items = write
+        .event
+        .operands
+        .iter()
+        .filter(|_| is_insert)
+        .flat_map(|(_, value)| value.item_facts())
+        .filter(|fact| fact.is_absence());
+    let facts: Vec<_> = write
+        .event
+        .guard
+        .iter()
+        .chain(of_items)
+        .filter(|fact| fact.failure().is_none() && fact.events().any(|id| id == event.id))
+        .collect();
+    let mut reads = in_select_list(world, event, write, &facts);
+    if reads.is_empty() {
+        reads.extend(
+            Access::of(world, event).map(|read| read.on(world, write.table).unwrap_or(read)),
+        );
+    }
+    reads
+        .into_iter()
+        .filter(|read| {
+            read.engine
+                .zip(write.engine)
+                .is_none_or(|(a, b)| a.is_like(b))
+        })
+        .map(|read| Pair {
+            trace,
+            read,
+            write,
+            facts: facts.clone(),
             inline: None,
         })
-    };
-    ids.into_iter()
-        .filter(|id| *id < event.id && trace.contains(*id))
-        .filter_map(pair)
-        .chain(inline_pairs(world, trace, write))
         .collect()
 }
 
@@ -305,6 +328,7 @@ impl<'a> Pair<'a> {
                     "version",
                     "revision",
                     "etag",
+                    "xmin",
                     "claim",
                     "claimed",
                     "lease",

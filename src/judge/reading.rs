@@ -153,6 +153,36 @@ impl<'e> Access<'e> {
             .filter(|reading| *reading != Reading::Other)
     }
 
+    /// The comparison whose outcome the read returned, if a fact tests that.
+    pub fn comparison_in(&self, fact: &Fact) -> Option<&'e Expr> {
+        let origin = fact.subject().as_origin().filter(|origin| {
+            origin.root == Root::Row(self.event.id)
+                && matches!(fact.test(), Test::Is(Tag::Bool(true)))
+        })?;
+        let output = match &self.event.query()?.outputs[..] {
+            [only] => only,
+            all => {
+                let field = origin.first_field()?;
+                field
+                    .parse::<usize>()
+                    .ok()
+                    .and_then(|position| all.get(position))
+                    .or_else(|| all.iter().find(|output| output.name == Some(field)))?
+            }
+        };
+        let Expr::Binary(operator, _, bound) = &output.expr else {
+            return None;
+        };
+        let is_about_any = matches!((operator, &**bound), (Operator::Greater | Operator::LessOrEqual, Expr::Literal(text)) if text == "0")
+            || matches!((operator, &**bound), (Operator::GreaterOrEqual | Operator::Less, Expr::Literal(text)) if text == "1");
+        let is_count = matches!(self.meaning(&output.expr), Reading::Count(_));
+        (matches!(
+            operator,
+            Operator::Less | Operator::LessOrEqual | Operator::Greater | Operator::GreaterOrEqual
+        ) && !(is_count && is_about_any))
+            .then_some(&output.expr)
+    }
+
     /// Whether a fact says that a row was found, or that none was.
     pub fn presence(&self, fact: &Fact) -> Option<bool> {
         let is_count = |value: &Value| {
@@ -165,6 +195,7 @@ impl<'e> Access<'e> {
         };
         let subject = fact.subject();
         let is_positive = match fact.test() {
+            Test::Is(Tag::Bool(_)) if self.comparison_in(fact).is_some() => return None,
             Test::Is(Tag::Int(0)) if is_count(subject) => false,
             Test::Is(Tag::Int(1) | Tag::Bool(true)) if is_count(subject) => true,
             Test::LessThan(other)
@@ -187,7 +218,12 @@ impl<'e> Access<'e> {
             _ => return None,
         };
         let outputs = self.event.query().map_or(&[][..], |outer| &outer.outputs);
-        let is_negated = matches!(outputs, [only] if is_not_exists(&only.expr));
+        let asks_for_none = |expr: &Expr| {
+            is_not_exists(expr)
+                || matches!(fact.test(), Test::Is(Tag::Bool(_)))
+                    && matches!(expr, Expr::Binary(Operator::Equal, _, bound) if matches!(**bound, Expr::Literal(text) if text == "0"))
+        };
+        let is_negated = matches!(outputs, [only] if asks_for_none(&only.expr));
         Some((is_positive == fact.holds) != is_negated)
     }
 
@@ -244,9 +280,20 @@ impl<'e> Access<'e> {
                     && new.constant().is_some()
                     && new.constant() == constant_named(*tag)
             }
-            Test::LessThan(_) => fact.is_certain && new.is_clock(),
+            Test::LessThan(_) => {
+                fact.is_certain && (new.is_clock() || Self::compares_with(fact, new))
+            }
             Test::Equals(_) => false,
         }
+    }
+
+    /// Whether a fact compares something with the very value that is then written.
+    pub fn compares_with(fact: &Fact, new: &Term) -> bool {
+        matches!(fact.test(), Test::LessThan(_))
+            && matches!(new.expr, Expr::Placeholder(_))
+            && new.value.is_some_and(|value| {
+                value.is_symbolic() && fact.operands().any(|side| side == value.peeled())
+            })
     }
 
     /// A fact that compares a column with a value from the program, as part of a key.
@@ -290,6 +337,10 @@ impl<'e> Access<'e> {
         let amount = |value| Term::as_sql(value, Name::from("amount"));
         Some(match fact.test() {
             _ if !fact.is_certain => return None,
+            _ if let Some(test) = self.comparison_in(fact) => match fact.holds {
+                true => test.unqualified(),
+                false => Expr::Not(Box::new(test.unqualified())),
+            },
             Test::LessThan(other) if is_column(fact.subject()) => {
                 compare(Operator::Less, Operator::GreaterOrEqual, amount(other))
             }

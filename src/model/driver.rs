@@ -119,6 +119,8 @@ pub trait Context {
     fn set_receiver(&mut self, value: Value);
     /// The collection of the innermost loop; unknown for `loop` and `while`.
     fn current_loop(&self) -> Option<Value>;
+    /// What holds on the path to the call.
+    fn facts(&self) -> Facts;
     /// The latest statement that wrote.
     fn last_write(&self) -> Option<EventId>;
     /// The lock that an event took.

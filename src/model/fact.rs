@@ -110,6 +110,23 @@ impl Fact {
         self.claim.hash == other.claim.hash && self.holds != other.holds
     }
 
+    /// That a read found nothing, or nothing equal to some value.
+    pub fn is_absence(&self) -> bool {
+        self.is_observed()
+            && matches!(
+                (self.test(), self.holds),
+                (Test::Is(Tag::Int(0)), true) | (Test::Equals(_), false)
+            )
+    }
+
+    /// That a row was found, or that it is someone's. A long handler says this of many rows.
+    fn is_routine(&self) -> bool {
+        matches!(
+            (self.test(), self.holds),
+            (Test::Is(Tag::Int(0)), false) | (Test::Equals(_), _)
+        )
+    }
+
     /// The statement whose failure this is.
     pub fn failure(&self) -> Option<EventId> {
         match (self.subject().shape(), self.test()) {
@@ -161,6 +178,7 @@ impl Conjunction {
                 (
                     all[i].claim.is_observed,
                     all[i].is_certain || matches!(all[i].test(), Test::LessThan(_)),
+                    !all[i].is_routine(),
                 )
             });
             all.remove(least_useful.unwrap_or(0));

@@ -236,10 +236,37 @@ fn join_lists(alternatives: &[Alternative]) -> Value {
             joined.order = list.order;
         }
     }
-    if joined.follows.is_none() && !is_same_length {
-        joined.follows = Some(Value::unknown());
+    if (joined.follows.is_none() && !is_same_length)
+        || joined.follows.as_ref().is_some_and(Value::is_emptiness)
+    {
+        joined.follows = Some(emptiness(alternatives).unwrap_or_else(Value::unknown));
     }
     Value::new(Shape::List(joined))
+}
+
+/// On which paths a list that is filled item by item, such as one of errors, is still empty.
+fn emptiness(alternatives: &[Alternative]) -> Option<Value> {
+    let length = |(facts, value): &Alternative| {
+        let Shape::List(list) = value.shape() else {
+            return None;
+        };
+        let length = match &list.follows {
+            Some(known) => Some(known.clone()).filter(Value::is_emptiness)?,
+            None => Value::constant(if list.items.is_empty() {
+                Tag::Int(0)
+            } else {
+                Tag::Many
+            }),
+        };
+        Some((facts.retained(|fact| fact.is_observed()), length))
+    };
+    Some(Value::join_all(
+        &alternatives
+            .iter()
+            .map(length)
+            .collect::<Option<Few<_>>>()?,
+    ))
+    .filter(Value::is_emptiness)
 }
 
 /// Keeps every part, and marks those that some path lacks.

@@ -1,6 +1,6 @@
 //! The fields and elements of a value, and what operators make of it.
 
-use super::{Change, Dependencies, Dependency, Facts, Root, types};
+use super::{Change, Dependencies, Dependency, Fact, Facts, List, Root, types};
 use super::{LENGTH, Order, Shape, Tag, Value, position_name};
 use crate::ir::{Operator, TypeKind};
 use crate::source::Name;
@@ -89,6 +89,30 @@ impl Value {
             _ => inner.clone(),
         }
         .typed(item_type.as_ref())
+    }
+
+    /// Whether it is a length of which only this is known: on which paths it is zero.
+    pub fn is_emptiness(&self) -> bool {
+        matches!(self.shape(), Shape::Cases(cases) if cases.iter().any(|case| case.tag == Tag::Many))
+    }
+
+    /// What holds for each item of a list that was filtered.
+    pub fn item_facts(&self) -> &[Fact] {
+        match self.peeled().shape() {
+            Shape::List(List {
+                follows: Some(source),
+                ..
+            }) => match source.shape() {
+                Shape::Cases(cases)
+                    if let [kept, _] = &cases[..]
+                        && kept.tag == Tag::Other =>
+                {
+                    kept.when.iter().as_slice()
+                }
+                _ => source.item_facts(),
+            },
+            _ => &[],
+        }
     }
 
     /// What indexing a collection gives: an item, or a map's value.

@@ -91,6 +91,8 @@ pub enum Tag {
     Err,
     Bool(bool),
     Int(i64),
+    /// A length that is not zero.
+    Many,
     Text(Name),
     Variant(Name),
     /// `Default::default()`: none, false, zero or empty, whichever is asked.

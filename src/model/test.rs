@@ -145,7 +145,7 @@ impl Case {
         match (self.tag, tag, &self.payload) {
             (mine, ..) if mine == tag => Condition::known(true),
             (_, _, Some(payload)) if self.wraps(tag) => payload.is(tag),
-            (Tag::Err, Tag::Ok, _) => Condition::known(false),
+            (Tag::Err, Tag::Ok, _) | (Tag::Many, Tag::Int(0), _) => Condition::known(false),
             (_, Tag::Ok, _) | (Tag::Default, Tag::Int(0), _) => Condition::known(true),
             (Tag::Err, ..) => Condition {
                 if_true: None,

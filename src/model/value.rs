@@ -345,7 +345,7 @@ impl Value {
                     Case {
                         tag, payload: None, ..
                     },
-                ] if *tag != Tag::Other => Some(*tag),
+                ] if !matches!(tag, Tag::Other | Tag::Many) => Some(*tag),
                 _ => None,
             },
             _ => None,

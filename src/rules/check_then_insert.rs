@@ -2,13 +2,14 @@
 
 use super::Check;
 use super::checked_key::{checked_keys, is_outside_identity};
-use super::draft::{Draft, Race, has_word, listed, verb_name};
-use crate::advice::Remedy;
+use super::draft::{Draft, Race, direction, has_word, listed, verb_name};
+use crate::advice::{Problem, Remedy};
 use crate::finding::Severity;
 use crate::judge::{
-    Access, Coverage, Equality, Pair, Subject, Term, World, coverage, is_function_of,
+    Access, Coverage, Equality, Pair, Reading, Subject, Term, World, coverage, is_function_of,
 };
 use crate::model::Root;
+use crate::source::Name;
 use crate::sql::{Expr, Verb};
 
 pub const CHECKS: &[Check] = &[Check::Pair(check)];
@@ -112,7 +113,7 @@ pub fn check<'a>(world: &World<'a>, pair: &Pair<'a>) -> Option<Race<'a>> {
 
     let picks_one_of_many =
         !read.query.order_by.is_empty() && read.query.limit.is_some() && read.query.lock.is_none();
-    let is_random = |(column, term): &(crate::source::Name, Term)| {
+    let is_random = |(column, term): &(Name, Term)| {
         !column.ends_with("id")
             && term
                 .dependencies
@@ -217,7 +218,7 @@ pub fn check<'a>(world: &World<'a>, pair: &Pair<'a>) -> Option<Race<'a>> {
     // Many rows share the key by design, so it cannot be made unique.
     let is_seeding = pair.inline.is_none()
         && read.event.each.is_none()
-        && write.event.each.is_some()
+        && adds_many(write)
         && key.iter().all(|one| one.conjunct.is_some() && !one.is_many);
     if is_refill && adds_many(write) || is_seeding && is_uncovered {
         return draft
@@ -231,7 +232,7 @@ pub fn check<'a>(world: &World<'a>, pair: &Pair<'a>) -> Option<Race<'a>> {
     };
     // The upsert takes the place of the update that a found row gets.
     if let Some(update) = update_of_found_row(world, pair) {
-        draft.problem.read = Some(update.query);
+        fold_into_upsert(&mut draft.problem, pair, &update);
     }
     draft.fixed_by(remedy).race(Subject::MissingRow, checked)
 }
@@ -243,6 +244,34 @@ fn update_of_found_row<'a>(world: &World<'a>, pair: &Pair<'a>) -> Option<Access<
         .filter_map(|later| Access::writing(world, later))
         .find(|other| other.table == pair.write.table && other.verb() == Verb::Update)
         .filter(|_| pair.read.verb() == Verb::Select)
+}
+
+/// An upsert can stand for the update only if that writes what the insert does, or adds to one column.
+fn fold_into_upsert<'a>(problem: &mut Problem<'a>, pair: &Pair<'a>, update: &Access<'a>) {
+    let (inserted, updated) = (pair.write.inserted(), update.updated());
+    let carried = pair.carried(&updated);
+    let mut from_row = carried.iter().filter(|(_, _, from)| from.is_data());
+    let moved = match (from_row.next(), from_row.next()) {
+        (None, _) => None,
+        (Some((column, Reading::Column(source, _), from)), None)
+            if source == column
+                && let Some(change) = direction(from.change) =>
+        {
+            Some((*column, change))
+        }
+        _ => return,
+    };
+    let is_unlike_insert = |(column, term): &(Name, Term)| {
+        matches!(term.expr, Expr::Placeholder(_))
+            && moved.is_none_or(|(name, _)| name != *column)
+            && inserted
+                .iter()
+                .any(|(name, new)| name == column && new.differs(term))
+    };
+    if !updated.iter().any(is_unlike_insert) {
+        problem.read = Some(update.query);
+        (problem.column, problem.change) = moved.unzip();
+    }
 }
 
 /// Why a race that is there will seldom matter.
@@ -284,8 +313,7 @@ fn excuse<'a>(
 /// A delete of rows in some state, such as those marked as removed, leaves the new row's twin alone.
 fn is_refill_of(write: &Access, delete: &Access) -> bool {
     let inserted = write.inserted();
-    let is_inserted =
-        |column: crate::source::Name| inserted.iter().any(|(name, _)| *name == column);
+    let is_inserted = |column: Name| inserted.iter().any(|(name, _)| *name == column);
     let mut states = delete
         .equalities()
         .into_iter()

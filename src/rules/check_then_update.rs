@@ -6,7 +6,7 @@ use super::single_use::{TOKEN_WORDS, consumed_row, grants};
 use super::tested::Tested;
 use crate::advice::{self, Remedy};
 use crate::finding::Severity;
-use crate::judge::{Access, Inline, Pair, Subject, Term, World, pairs};
+use crate::judge::{Access, Inline, Pair, Reading, Subject, Term, World, pairs};
 use crate::model::{Action, Change, Event, Fact, Root, Test};
 use crate::source::Name;
 use crate::sql::{Expr, Verb};
@@ -15,6 +15,9 @@ pub const CHECKS: &[Check] = &[Check::Pair(check)];
 
 /// A write that is further below the test than this is seldom the one that the test is for.
 const MAX_DEPTH: usize = 3;
+
+/// A write of more columns saves a whole row, which was compared for some other reason.
+const MAX_RECORD_COLUMNS: usize = 3;
 
 const CLAIM_WORDS: &[&str] = &[
     "at", "by", "id", "owner", "worker", "assignee", "lock", "locked", "claim", "claimed", "lease",
@@ -53,7 +56,7 @@ fn check<'a>(world: &World<'a>, pair: &Pair<'a>) -> Option<Race<'a>> {
     if pair.write.verb() == Verb::Delete {
         return consumed_row(world, pair);
     }
-    tested_then_changed(world, pair, false)
+    tested_then_changed(world, pair, false).or_else(|| drained(world, pair))
 }
 
 /// With `is_repeated`, the race that a write would have if its own test of the column were not there.
@@ -84,6 +87,15 @@ pub(super) fn tested_then_changed<'a>(
         match pair.write.relative_change(*column, term) {
             Some(_) if term.is_clock() => None,
             Some(change) => amount(world, pair, *column, change, tested),
+            None if !term.is_clock()
+                && tested
+                    .facts
+                    .iter()
+                    .any(|fact| Access::compares_with(fact, term)) =>
+            {
+                best_so_far(world, pair, *column, tested)
+                    .filter(|_| !is_repeated && updated.len() <= MAX_RECORD_COLUMNS)
+            }
             None => state(world, pair, *column, term, tested),
         }
     })
@@ -100,7 +112,7 @@ fn amount<'a>(
         matches!(
             fact.test(),
             Test::LessThan(_) | Test::Is(crate::model::Tag::Int(0))
-        )
+        ) || pair.read.comparison_in(fact).is_some()
     };
     let is_expected = |fact: &&Fact| fact.holds && matches!(fact.test(), Test::Equals(_));
     if has_word(&column, &["version", "revision"]) && tested.facts.iter().any(is_expected) {
@@ -147,6 +159,66 @@ fn amount<'a>(
     });
     draft
         .fixed_by(Remedy::ConditionalUpdate)
+        .race(Subject::ExistingRow, vec![column])
+}
+
+/// An amount is read, paid out somewhere else, and then set to zero.
+fn drained<'a>(world: &World<'a>, pair: &Pair<'a>) -> Option<Race<'a>> {
+    let (read, write) = (&pair.read, &pair.write);
+    let updated = write.updated();
+    let (column, _) = updated.iter().find(|(column, term)| {
+        term.constant().is_some_and(|zero| zero == "0") && !write.tests_column(*column)
+    })?;
+    let adds_it = |other: Access| {
+        other.updated().iter().any(|(name, term)| {
+            other.relative_change(*name, term).is_some()
+                && term.dependencies.data().any(|one| {
+                    read.reading(one.origin) == Reading::Column(*column, Change::Carried)
+                })
+        })
+    };
+    let payout = pair
+        .consequences(world, &[])
+        .find(|event| Access::writing(world, event).is_some_and(adds_it))
+        .filter(|_| pair.is_same_row(world))?;
+    let message = format!(
+        "two requests can both pay out the same `{}.{column}` before it is set to zero",
+        write.table
+    );
+    let labels = [
+        &*format!("both read `{column}` here"),
+        "and neither checks that it is still there",
+    ];
+    let mut draft = with_consequence(
+        Draft::of_pair(world, pair, Severity::Error, message, labels),
+        Some(payout),
+    )
+    .in_lockstep("reads the amount", "pays it out", "paid twice");
+    draft.problem.column = Some(*column);
+    draft
+        .fixed_by(Remedy::RowLock)
+        .race(Subject::ExistingRow, vec![*column])
+}
+
+/// "Keep it if it beats the stored one": the slower request writes last, even with the worse value.
+fn best_so_far<'a>(
+    world: &World<'a>,
+    pair: &Pair<'a>,
+    column: Name,
+    tested: &Tested<'a>,
+) -> Option<Race<'a>> {
+    let message = format!(
+        "two requests can both beat the stored `{}.{column}`, and the worse value is kept",
+        pair.write.table
+    );
+    let draft = tested.draft(world, pair, column, message).in_lockstep(
+        "the test passes",
+        "UPDATE",
+        "A's better value is overwritten",
+    );
+    draft
+        .at_most(Severity::Warning)
+        .fixed_by(Remedy::GuardedTransition)
         .race(Subject::ExistingRow, vec![column])
 }
 
@@ -199,8 +271,17 @@ fn state<'a>(
         && (is_returned(pair) || write.increments() || write.updated().iter().any(marks_as_taken));
     let is_choice = term.constants().len() > 1
         || (term.constant().is_none() && has_word(&column, &["status", "state"]));
-    let competes =
-        from.is_some() && !is_queue && (is_choice || has_rival(world, write, column, from, term));
+    let is_from_some_state = from.is_some()
+        || is_choice
+            && tested
+                .facts
+                .iter()
+                .filter(|fact| read.state_in(fact, column).is_some())
+                .count()
+                > 1;
+    let competes = is_from_some_state
+        && !is_queue
+        && (is_choice || has_rival(world, write, column, from, term));
     // A lookup that leaves out removed rows is not a test, and refreshing what has expired does no harm twice.
     let is_refresh = tested
         .facts

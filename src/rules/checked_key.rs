@@ -1,5 +1,7 @@
 //! Which key a check for absence looks for, in the terms of the insert that follows it.
 
+use std::borrow::Cow;
+
 use crate::judge::{Access, Equality, Inline, Pair};
 use crate::sql::{Expr, Operator, Verb};
 
@@ -14,6 +16,10 @@ pub(super) fn checked_keys<'a>(pair: &Pair<'a>) -> Option<Vec<Vec<Equality<'a>>>
             .map(|(_, term)| term)
     };
     let mut common = read.equalities();
+    common.extend(
+        read.other_conjuncts()
+            .filter_map(|conjunct| ignoring_case(read, conjunct)),
+    );
     let copies_rows = write
         .query
         .source
@@ -55,13 +61,20 @@ pub(super) fn checked_keys<'a>(pair: &Pair<'a>) -> Option<Vec<Vec<Equality<'a>>>
             .iter()
             .filter(|fact| read.presence(fact).is_none())
             .collect();
-        common.extend(searches.iter().filter_map(|fact| read.equality_in(fact)));
+        let searched: Vec<_> = searches
+            .iter()
+            .filter_map(|fact| read.equality_in(fact))
+            .collect();
         let is_empty = pair
             .facts
             .iter()
             .any(|fact| fact.is_certain && read.presence(fact) == Some(false));
-        if !is_empty && common.len() == read.equalities().len() {
+        if !is_empty && searched.is_empty() {
             return None;
+        }
+        for one in searched {
+            common.retain(|known| known.column != one.column);
+            common.push(one);
         }
     }
     let mut alternatives = vec![common.clone()];
@@ -127,6 +140,22 @@ fn is_about_others(read: &Access, conjunct: &Expr) -> bool {
         && read
             .columns_in(conjunct)
             .any(|column| column.ends_with("_id"))
+}
+
+/// `name ILIKE $1`, as the test of `lower(name)` that it is meant to be.
+fn ignoring_case<'a>(read: &Access<'a>, conjunct: &'a Expr) -> Option<Equality<'a>> {
+    let Expr::Binary(Operator::Other("ilike"), part, pattern) = conjunct else {
+        return None;
+    };
+    let (Expr::Column { name, .. }, term) = (&**part, read.term(pattern)) else {
+        return None;
+    };
+    term.value?.as_origin()?;
+    Some(Equality {
+        part: Cow::Owned(Expr::Call("lower".into(), vec![part.unqualified()])),
+        conjunct: Some(conjunct),
+        ..Equality::on(*name, term)
+    })
 }
 
 /// The equality in `$1 IS NOT NULL AND owner = $1`.

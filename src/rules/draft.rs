@@ -243,7 +243,14 @@ impl<'a> Draft<'a> {
             let ([child], [parent]) = (&key.columns[..], &key.parent_columns[..]) else {
                 return None;
             };
-            pinned.iter().find(|one| one.column == *child)?;
+            let starts_from_parent = || {
+                Access::of(world, read.event).is_some_and(|outer| {
+                    outer.table == key.parent && outer.table != read.table && outer.is_one_row()
+                })
+            };
+            if !pinned.iter().any(|one| one.column == *child) && !starts_from_parent() {
+                return None;
+            }
             Some((world.table(read.event, key.parent)?, *parent, *child))
         });
         let remedy = if self.problem.parent.is_some() {
@@ -285,6 +292,15 @@ impl<'a> Draft<'a> {
             tables: self.tables.iter().map(Name::to_string).collect(),
             scopes,
         }
+    }
+}
+
+/// Which way a relative update would move a column.
+pub fn direction(change: crate::model::Change) -> Option<advice::Change> {
+    match change {
+        crate::model::Change::Increased => Some(advice::Change::Increase),
+        crate::model::Change::Decreased => Some(advice::Change::Decrease),
+        _ => None,
     }
 }
 

@@ -96,10 +96,10 @@ fn numbered_column(pair: &Pair) -> Option<Name> {
         .filter(|(_, term)| !term.is_clock())
         .collect();
     let is_last_row = |name: Name| {
-        read.query
-            .order_by
-            .first()
-            .is_some_and(|by| by.descending && by.expr.columns().any(|other| other == name))
+        read.query.order_by.first().is_some_and(|by| {
+            by.descending
+                && (read.query.limit.is_some() || by.expr.columns().any(|other| other == name))
+        })
     };
     let is_next = |column: Name, reading, outer: Change, is_greatest: bool| match reading {
         Reading::Greatest(name, inner) => name == column && inner.max(outer) == Change::Increased,

@@ -1,8 +1,8 @@
 //! A column is read, and a value computed from it is written back.
 
 use super::Check;
-use super::draft::{Draft, Race, has_word};
-use crate::advice::{self, Remedy};
+use super::draft::{Draft, Race, direction, has_word};
+use crate::advice::Remedy;
 use crate::finding::Severity;
 use crate::judge::{Inline, Pair, Reading, Subject, Term, World};
 use crate::model::{Action, Case, Change, Root, Shape, Tag, Test};
@@ -45,11 +45,11 @@ fn check<'a>(world: &World<'a>, pair: &Pair<'a>) -> Option<Race<'a>> {
         .iter()
         .filter_map(|fact| pair.read.condition_in(fact, column))
         .collect();
-    draft.problem.change = match change {
-        Change::Increased => Some(advice::Change::Increase),
-        Change::Decreased => Some(advice::Change::Decrease),
-        _ => None,
-    };
+    // An update that is relative already has an amount that was computed from the old value.
+    let is_relative = pair.write.updated().iter().any(|(written, term)| {
+        *written == column && pair.write.relative_change(column, term).is_some()
+    });
+    draft.problem.change = direction(change).filter(|_| !is_relative);
     let mut between = world
         .before(pair.trace, pair.write.event)
         .take_while(|event| event.id > pair.read.event.id);

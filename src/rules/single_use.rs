@@ -96,7 +96,17 @@ pub(super) fn consumed_row<'a>(world: &World<'a>, pair: &Pair<'a>) -> Option<Rac
                 &["denied", "rejected", "expired", "revoked", "cancelled"],
             )
         });
-    if payout.is_none() && !(expires && is_named && is_returned(pair) && !is_refused) {
+    // The head of a queue is handed to the caller.
+    let is_popped = read.event.fetch != crate::model::Fetch::All
+        && read.query.limit.is_some()
+        && !read.query.order_by.is_empty()
+        && !read.is_one_row()
+        && write.is_one_row()
+        && pair.is_keyed_by_read()
+        && write.event.trail.len() == 1
+        && is_returned(pair);
+    if payout.is_none() && !is_popped && !(expires && is_named && is_returned(pair) && !is_refused)
+    {
         return None;
     }
     let message = format!(

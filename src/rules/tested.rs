@@ -1,10 +1,10 @@
 //! The test that a column passed on the way to the write that changes it.
 
 use super::checked_key::disjuncts;
-use super::draft::Draft;
+use super::draft::{Draft, has_word};
 use crate::finding::Severity;
 use crate::judge::{Access, Pair, Term, World};
-use crate::model::Fact;
+use crate::model::{Fact, Tag, Test};
 use crate::source::Name;
 use crate::sql::{Expr, Operator};
 
@@ -20,9 +20,20 @@ impl<'a> Tested<'a> {
     pub fn of(pair: &Pair<'a>, column: Name, new: &Term<'a>) -> Option<Self> {
         let read = &pair.read;
         let is_relative = pair.write.relative_change(column, new).is_some();
+        // A table of allowed moves names several states, of which each is only a possible one.
+        let is_transition = |fact: &Fact| {
+            has_word(&column, &["status", "state"])
+                && new.is_bound()
+                && new.constant().is_none()
+                && fact.holds
+                && matches!(fact.test(), Test::Is(Tag::Variant(_) | Tag::Text(_)))
+        };
         let is_test = |fact: &&Fact| match is_relative {
             true => read.tested_columns(fact).contains(&column),
-            false => read.tests_exactly(fact, column) && Access::is_undone_by(fact, new),
+            false => {
+                read.tests_exactly(fact, column)
+                    && (Access::is_undone_by(fact, new) || is_transition(fact))
+            }
         };
         let mut facts: Vec<&Fact> = pair.facts.iter().copied().filter(is_test).collect();
         let is_filter = |conjunct: &&'a Expr| match read.equality(conjunct) {
@@ -126,9 +137,10 @@ impl<'a> Tested<'a> {
             "and this write does not repeat the test",
         ];
         let mut draft = Draft::of_pair(world, pair, Severity::Error, message, labels);
-        let in_program = self
+        let in_program = pair
             .facts
             .iter()
+            .filter(|fact| pair.read.tested_columns(fact).contains(&column))
             .filter_map(|fact| pair.read.condition_in(fact, column));
         draft.problem.precondition = in_program
             .chain(self.filters.iter().map(|conjunct| conjunct.unqualified()))
@@ -139,6 +151,17 @@ impl<'a> Tested<'a> {
                 other => Expr::Not(Box::new(other)),
             },
         ));
+        // Enum variants have no spelling in SQL, so tests of several look alike. The value that was read serves instead.
+        if draft.problem.precondition.windows(2).any(|both| {
+            both[0] == both[1]
+                && both[0]
+                    .walk()
+                    .any(|part| matches!(part, Expr::Placeholder(_)))
+        }) && pair.write.updated().iter().all(|(name, term)| {
+            pair.write.relative_change(*name, term).is_none() || *name != column
+        }) {
+            draft.problem.precondition.clear();
+        }
         draft.problem.column = Some(column);
         draft
     }

@@ -1,12 +1,12 @@
 //! A write's `WHERE` is the guard, but what follows assumes that it won.
 
-use super::draft::Race;
-use super::draft::{Draft, has_word, verb_name};
+use super::checked_key::checked_keys;
+use super::draft::{Draft, Race, has_word, verb_name};
 use super::{Check, check_then_update};
 use crate::advice::{self, Remedy};
 use crate::finding::Severity;
 use crate::flow::Trace;
-use crate::judge::{Access, Equality, Pair, Term, World};
+use crate::judge::{Access, Coverage, Equality, Pair, Subject, Term, World, coverage};
 use crate::library::Library;
 use crate::model::{Action, Change, Event, Fetch};
 use crate::source::Name;
@@ -15,6 +15,7 @@ use crate::sql::{ConflictForm, Expr, Operator, Verb};
 pub const CHECKS: &[Check] = &[
     Check::Event(ignored),
     Check::Pair(after_test),
+    Check::Pair(after_absence),
     Check::Statement(lost_contest),
     Check::Statement(cannot_tell),
 ];
@@ -148,6 +149,48 @@ fn after_test<'a>(world: &World<'a>, pair: &Pair<'a>) -> Option<Race<'a>> {
     race.draft.message = unheeded_message(write);
     race.draft.primary.text = UNHEEDED.to_owned();
     Some(race)
+}
+
+/// The insert lets a duplicate pass in silence, so both requests that found no row count theirs.
+fn after_absence<'a>(world: &World<'a>, pair: &Pair<'a>) -> Option<Race<'a>> {
+    let write = &pair.write;
+    if write.query.conflict.is_none()
+        || write.overwrites()
+        || pair.read.verb() != Verb::Select
+        || pair.inline.is_some()
+        || !pair.is_same_table()
+        || !pair.is_after_absence()
+        || write.event.trail.len() > 2
+    {
+        return None;
+    }
+    let key = checked_keys(pair)?
+        .into_iter()
+        .next()
+        .filter(|key| matches!(coverage(write, key), Coverage::Covered(_)))?;
+    let counts = |event: &&'a Event| {
+        event.step != write.event.step
+            && Access::writing(world, event).is_some_and(|other| other.increments())
+    };
+    let consequence = pair
+        .consequences(world, &pair.facts)
+        .find(counts)
+        .filter(|_| !world.is_outcome_used_on_the_way(pair.trace, write.event))?;
+    let mut draft = Draft::of_pair(
+        world,
+        pair,
+        Severity::Error,
+        unheeded_message(write),
+        ["both find no row here", UNHEEDED],
+    )
+    .showing(consequence, "so this happens for the loser too")
+    .in_lockstep("finds no row", "INSERT", "inserts nothing, and goes on");
+    draft.problem.key = key.iter().map(|one| one.part.unqualified()).collect();
+    draft.problem.key_exists = true;
+    draft.fixed_by(Remedy::GuardedTransition).race(
+        Subject::MissingRow,
+        key.iter().map(|one| one.column).collect(),
+    )
 }
 
 /// A version test or a lease exists only to tell the winner, whatever follows it.

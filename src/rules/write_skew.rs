@@ -4,10 +4,10 @@ use super::Check;
 use super::checked_key::is_range;
 use super::draft::{Draft, Race, has_word};
 use crate::finding::Severity;
-use crate::judge::{Coverage, Inline, Pair, Reading, Subject, Term, World, coverage};
-use crate::model::{Change, Fact, Fetch, Root, Test, Value};
+use crate::judge::{Access, Coverage, Inline, Pair, Reading, Subject, Term, World, coverage};
+use crate::model::{Change, Fact, Fetch, Root, Tag, Test, Value};
 use crate::source::Name;
-use crate::sql::{Expr, Verb};
+use crate::sql::{Expr, Operator, Verb};
 
 pub const CHECKS: &[Check] = &[
     Check::Pair(check),
@@ -26,7 +26,7 @@ fn check<'a>(world: &World<'a>, pair: &Pair<'a>) -> Option<Race<'a>> {
     let (read, write) = (&pair.read, &pair.write);
     // A limit on a join is on its first table, and one that is far from the write is seldom about it.
     if read.verb() != Verb::Select
-        || read.query.table != Some(read.table)
+        || read.query.table != Some(read.table) && !counts_joined_rows(read)
         || read.event.trail.len().max(write.event.trail.len()) > 4
     {
         return None;
@@ -119,6 +119,18 @@ fn check<'a>(world: &World<'a>, pair: &Pair<'a>) -> Option<Race<'a>> {
         .race(Subject::Set, checked)
 }
 
+fn counts_joined_rows(read: &Access) -> bool {
+    let mut parts = read
+        .query
+        .outputs
+        .iter()
+        .flat_map(|output| output.expr.walk());
+    parts.any(|part| {
+        matches!(part, Expr::Call(name, _) if name == "count" || name == "sum")
+            && read.columns_in(part).next().is_some()
+    })
+}
+
 fn broken_rule<'a>(pair: &Pair<'a>) -> Option<Rule> {
     let (read, write) = (&pair.read, &pair.write);
     let of_reading = |reading| match reading {
@@ -131,8 +143,12 @@ fn broken_rule<'a>(pair: &Pair<'a>) -> Option<Rule> {
     }
     // Adding can break only a ceiling, and removing only a floor.
     let limited = |fact: &&'a Fact| {
-        let Test::LessThan(other) = fact.test() else {
-            return None;
+        let other = match fact.test() {
+            Test::LessThan(other) => other,
+            // What is left of a limit, or a comparison that the statement makes itself.
+            Test::Is(Tag::Int(0)) if !fact.holds && is_remainder(fact.subject()) => fact.subject(),
+            _ if read.comparison_in(fact).is_some() => fact.subject(),
+            _ => return None,
         };
         let (low, high) = if fact.holds {
             (fact.subject(), other)
@@ -165,6 +181,9 @@ fn broken_rule<'a>(pair: &Pair<'a>) -> Option<Rule> {
         .filter(|_| read.is_aggregate() || !read.is_one_row())
     {
         return Some(rule);
+    }
+    if relies_on_another(pair) {
+        return Some(Rule::Count);
     }
     if is_sum_in_program(pair) {
         return Some(Rule::Sum);
@@ -208,8 +227,27 @@ fn broken_rule<'a>(pair: &Pair<'a>) -> Option<Rule> {
         .filter(|(_, term)| term.constants().len() > 1)
         .collect();
     let is_one_key = matches!(coverage(write, &read.equalities()), Coverage::Covered(_));
-    (read.is_aggregate() && !is_one_key && pair.carried(&inserted).iter().any(is_picked))
-        .then_some(Rule::Count)
+    ((read.is_aggregate() || read.query.limit.is_some() && !read.is_one_row())
+        && !is_one_key
+        && pair.carried(&inserted).iter().any(is_picked))
+    .then_some(Rule::Count)
+}
+
+/// Whether a value is computed from several, and only by arithmetic.
+fn is_remainder(value: &Value) -> bool {
+    let inputs = || value.dependencies().data();
+    inputs().count() > 1 && inputs().all(|one| one.change >= Change::Scaled)
+}
+
+/// A row leaves the set because another one is still in it.
+fn relies_on_another(pair: &Pair) -> bool {
+    let (read, write) = (&pair.read, &pair.write);
+    let is_found = |fact: &&Fact| fact.is_certain && read.presence(fact) == Some(true);
+    let skips_own_row = |conjunct: &Expr| matches!(conjunct, Expr::Binary(Operator::NotEqual, part, own) if write.equalities().iter().any(|key| key.term.is_bound() && read.columns_in(part).eq([key.column]) && key.term.is_same(&read.term(own))));
+    pair.facts.iter().any(is_found)
+        && read.other_conjuncts().any(skips_own_row)
+        && !pair.is_keyed_by_read()
+        && (write.verb() == Verb::Delete || leaves_set(pair))
 }
 
 /// Rows are loaded and added up, and the total is compared together with the new row's amount.

@@ -29,6 +29,7 @@ const OPERATORS: &[(&[&str], &str)] = &[
     (&["div"], "({} / {})"),
     (&["concat", "concatenate"], "({} || {})"),
     (&["like"], "({} LIKE {})"),
+    (&["ilike"], "({} ILIKE {})"),
     (
         &["is", "is_not_distinct_from"],
         "({} IS NOT DISTINCT FROM {})",

@@ -1,14 +1,16 @@
 //! Vectors, sets, maps, iterators and streams: an element, an order, and what they follow.
 
 use crate::model::{
-    Call, Change, Condition, Context, Dependencies, Driver, LENGTH, List, Order, Shape, Tag, Value,
-    position_name, types,
+    Call, Change, Condition, Context, Dependencies, Driver, Fact, Facts, LENGTH, List, Order,
+    Shape, Tag, Value, position_name, types,
 };
 
 pub struct Collections;
 
 /// A list with more items than this keeps one that stands for all.
 const MAX_ITEMS: usize = 40;
+/// The most constants that a search of a list tells apart.
+const MAX_ALTERNATIVES: usize = 8;
 
 fn is_collection(value: &Value) -> bool {
     matches!(value.peeled().shape(), Shape::List(_))
@@ -52,6 +54,54 @@ fn bounded(source: &Value) -> Value {
         follows: Some(Value::unknown()),
         ..as_list(source)
     }))
+}
+
+/// The items of `source` that pass a test. Having any then says what the test said.
+fn filtered(source: &Value, test: Condition) -> Value {
+    let list = as_list(source);
+    let is_observed = test
+        .if_true
+        .iter()
+        .flat_map(Facts::iter)
+        .any(Fact::is_observed);
+    let follows = match list.follows {
+        Some(all) if is_observed => Some(only_if(all, test)),
+        other => other,
+    };
+    Value::new(Shape::List(List { follows, ..list }))
+}
+
+/// What a list follows when it has only the items that passed a test.
+fn only_if(all: Value, test: Condition) -> Value {
+    test.choose((Tag::Other, Some(all)), (Tag::Int(0), None))
+}
+
+/// Whether a list or set has an item, or a map a key.
+fn has(collection: &Value, item: &Value) -> Condition {
+    let list = as_list(collection);
+    let is_written_out = list.follows.is_none()
+        && !list.items.is_empty()
+        && list.items.len() <= MAX_ALTERNATIVES
+        && list.items.iter().all(|one| one.as_constant().is_some());
+    if is_written_out {
+        return list
+            .items
+            .iter()
+            .fold(Condition::known(false), |any, one| any.or(item.equals(one)));
+    }
+    let element = match is_map(collection) {
+        true => collection.element().field(position_name(0)),
+        false => collection.element(),
+    };
+    collection
+        .is_empty()
+        .negated()
+        .and(element.equals(item).or(Condition::unknown()))
+}
+
+fn is_map(value: &Value) -> bool {
+    matches!(value.peeled().shape(), Shape::List(list) if list.is_map)
+        || value.ty.as_ref().is_some_and(types::is_map)
 }
 
 fn greatest(value: &Value) -> Value {
@@ -118,6 +168,22 @@ fn mutation(cx: &mut dyn Context, receiver: &Value, call: &Call) -> Option<Value
         ("insert", [key, value]) => Some(Value::tuple([key.clone(), value.clone()])),
         ("entry", [key]) => Some(Value::tuple([key.clone(), Value::unknown()])),
         ("extend" | "append" | "extend_from_slice", [items]) => Some(items.element()),
+        ("retain", [test])
+            if is_collection(receiver) && !is_map(receiver) && !receiver.contents().events =>
+        {
+            let passes = cx
+                .apply_for_each(receiver, test, vec![receiver.element()])
+                .is_true();
+            if passes
+                .if_true
+                .iter()
+                .flat_map(Facts::iter)
+                .any(Fact::is_observed)
+            {
+                return Some(filtered(receiver, passes).typed(receiver.ty.as_ref()));
+            }
+            None
+        }
         ("remove" | "retain" | "pop" | "pop_front" | "clear" | "dedup", _) => None,
         _ => return None,
     };
@@ -132,12 +198,34 @@ fn mutation(cx: &mut dyn Context, receiver: &Value, call: &Call) -> Option<Value
     if list.items.len() >= MAX_ITEMS {
         list.items = vec![receiver.element()];
     }
+    if list.follows.as_ref().is_some_and(Value::is_emptiness) {
+        let is_one_more =
+            added.is_some() && !call.name.starts_with("extend") && call.name != "append";
+        list.follows = added.is_none().then(Value::unknown).or_else(|| {
+            is_one_more.then(|| {
+                cx.current_loop()
+                    .unwrap_or_else(|| Value::constant(Tag::Many))
+            })
+        });
+    }
     if added.is_some() && list.follows.is_none() {
         let extended = call
             .args
             .first()
             .filter(|_| call.name.starts_with("extend") || call.name == "append");
+        let missing = cx.facts().retained(Fact::is_absence);
         list.follows = extended.cloned().or_else(|| cx.current_loop());
+        if !missing.is_empty() && !list.is_map {
+            list.follows = list.follows.map(|all| {
+                only_if(
+                    all,
+                    Condition {
+                        if_true: Some(missing),
+                        if_false: Some(Facts::default()),
+                    },
+                )
+            });
+        }
     }
     list.items.extend(added);
     Some(Value::new(Shape::List(list)))
@@ -168,7 +256,16 @@ fn adaptor(cx: &mut dyn Context, receiver: &Value, call: &Call) -> Option<Value>
         }
         ("flat_map", [function]) => like(receiver, each(function).element()),
         ("flatten", []) => like(receiver, receiver.element().element()),
-        ("filter" | "inspect" | "take_while" | "skip_while", [function]) => {
+        ("filter", [function]) => filtered(receiver, each(function).is_true()),
+        ("partition", [function]) => {
+            let passes = each(function).is_true();
+            Value::tuple([
+                filtered(receiver, passes.clone()),
+                filtered(receiver, passes.negated()),
+            ])
+        }
+        ("difference", [other]) => filtered(receiver, has(other, &receiver.element()).negated()),
+        ("inspect" | "take_while" | "skip_while", [function]) => {
             each(function);
             same()
         }
@@ -221,14 +318,7 @@ fn consumer(cx: &mut dyn Context, receiver: &Value, call: &Call) -> Option<Value
         ("len", []) => receiver.field(*LENGTH),
         ("is_empty", []) => receiver.is_empty().into_bool(),
         ("contains" | "contains_key", [item]) if is_collection(receiver) => {
-            let element = if as_list(receiver).is_map {
-                receiver.element().field(position_name(0))
-            } else {
-                receiver.element()
-            };
-            has_items()
-                .and(element.equals(item).or(Condition::unknown()))
-                .into_bool()
+            has(receiver, item).into_bool()
         }
         ("next" | "try_next" | "first", []) if !is_collection(receiver) => {
             receiver.as_origin()?;
@@ -240,6 +330,12 @@ fn consumer(cx: &mut dyn Context, receiver: &Value, call: &Call) -> Option<Value
             has_items().into_option(receiver.element()).wrapped(Tag::Ok)
         }
         ("next" | "first" | "peek" | "front", []) | ("nth", [_]) => {
+            has_items().into_option(receiver.element())
+        }
+        ("get" | "get_mut", [key]) if is_map(receiver) => {
+            has(receiver, key).into_option(receiver.entry())
+        }
+        ("get", [index]) if index.as_constant() == Some(Tag::Int(0)) => {
             has_items().into_option(receiver.element())
         }
         ("get" | "get_mut", [_]) => has_items()

@@ -1,7 +1,7 @@
 //! Conversions, arithmetic, comparisons, clocks and randomness.
 
 use crate::ir::{Operator, Target};
-use crate::model::{Call, Change, Context, Driver, Root, Tag, Value};
+use crate::model::{Call, Change, Condition, Context, Driver, Root, Tag, Value, types};
 
 pub struct Scalars;
 
@@ -34,6 +34,8 @@ pub const RANDOM_WORDS: &[&str] = &[
 
 /// Their `new` makes an id that no other request has.
 const ID_TYPES: &[&str] = &["Ulid", "Ksuid", "KsuidMs", "ObjectId", "xid"];
+
+const UNSIGNED: &[&str] = &["u8", "u16", "u32", "u64", "u128", "usize"];
 
 impl Driver for Scalars {
     fn call(&self, _cx: &mut dyn Context, call: &Call) -> Option<Value> {
@@ -93,7 +95,7 @@ fn method(receiver: &Value, call: &Call) -> Option<Value> {
         ("into_inner", []) => receiver
             .clone()
             .untyped()
-            .typed(receiver.ty.as_ref().and_then(crate::model::types::content)),
+            .typed(receiver.ty.as_ref().and_then(types::content)),
         // The source's type stays, so that a later annotation can pick the conversion.
         ("into" | "try_into", []) => receiver.clone(),
         ("to_string" | "as_str" | "as_bytes" | "as_slice" | "parse", []) => {
@@ -107,18 +109,55 @@ fn method(receiver: &Value, call: &Call) -> Option<Value> {
             receiver.arithmetic(Operator::Add, other)
         }
         ("saturating_sub", [other]) => clamped(&receiver.arithmetic(Operator::Subtract, other)),
+        ("checked_sub", [other]) => {
+            let is_unsigned = [receiver, other]
+                .iter()
+                .filter_map(|side| types::name(side.ty.as_ref()?))
+                .any(|name| UNSIGNED.contains(&name));
+            let fits = if is_unsigned {
+                receiver.less_than(other).negated()
+            } else {
+                Condition::unknown()
+            };
+            fits.into_option(receiver.arithmetic(Operator::Subtract, other))
+        }
         (name, [other]) if name.contains("sub") && (operation.is_some() || name == "sub") => {
             receiver.arithmetic(Operator::Subtract, other)
         }
         (_, [other]) if operation.is_some() => receiver.arithmetic(Operator::Arithmetic, other),
         ("clamp", [_, _]) => clamped(receiver),
         ("max" | "min", [other]) => extreme(receiver, other),
-        ("eq", [other]) => receiver.equals(other).into_bool(),
+        ("is_negative" | "is_sign_negative", []) => receiver
+            .less_than(&Value::constant(Tag::Int(0)))
+            .into_bool(),
+        ("is_positive", []) => Value::constant(Tag::Int(0)).less_than(receiver).into_bool(),
+        ("is_zero", []) => receiver.is(Tag::Int(0)).into_bool(),
+        ("eq" | "eq_ignore_ascii_case", [other]) => receiver.equals(other).into_bool(),
         ("ne", [other]) => receiver.equals(other).negated().into_bool(),
+        ("le", [other]) if receiver.as_builder().is_none() => {
+            other.less_than(receiver).negated().into_bool()
+        }
+        ("ge", [other]) if receiver.as_builder().is_none() => {
+            receiver.less_than(other).negated().into_bool()
+        }
+        ("cmp", [other]) => ordering(receiver, other),
         ("lt", [other]) => receiver.less_than(other).into_bool(),
         ("gt", [other]) => other.less_than(receiver).into_bool(),
         _ => return None,
     })
+}
+
+fn ordering(left: &Value, right: &Value) -> Value {
+    let (less, greater) = (left.less_than(right), right.less_than(left));
+    let equal = less.clone().negated().and(greater.clone().negated());
+    let sides = [
+        (less.clone(), "Less"),
+        (equal, "Equal"),
+        (less.negated().and(greater), "Greater"),
+    ];
+    Value::join(sides.into_iter().filter_map(|(when, name)| {
+        Some((when.if_true?, Value::constant(Tag::Variant(name.into()))))
+    }))
 }
 
 fn is_collection_like(value: &Value) -> bool {

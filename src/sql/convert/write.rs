@@ -31,6 +31,24 @@ fn is_hole(value: &Expr) -> bool {
     matches!(value, Expr::Placeholder(Placeholder::Hole(_)))
 }
 
+/// The values of a select list. `* FROM unnest(a, b)` has one for each array.
+fn selected(source: &Query) -> Vec<Expr> {
+    let values = source.outputs.iter().flat_map(|output| {
+        match (&output.expr, &source.table_functions[..]) {
+            (Expr::Star(_), [Expr::Call(name, arrays)])
+                if name == "unnest" && source.table.is_none() =>
+            {
+                arrays
+                    .iter()
+                    .map(|array| Expr::Call(*name, vec![array.clone()]))
+                    .collect()
+            }
+            (value, _) => vec![value.clone()],
+        }
+    });
+    values.collect()
+}
+
 /// Pairs columns with values. A hole or a `*` may stand for several, so where the lists differ in
 /// length they are paired from both ends, and the columns in between all get that value.
 fn pair(columns: &[ast::ObjectName], values: Vec<Expr>) -> Vec<Assignment> {
@@ -81,8 +99,7 @@ impl Converter {
             }
             query.assignments = this.assignments(&insert.assignments);
             if let Some((source, is_rows)) = source {
-                let values = source.outputs.iter().map(|output| output.expr.clone());
-                query.assignments = pair(&insert.columns, values.collect());
+                query.assignments = pair(&insert.columns, selected(&source));
                 if is_rows {
                     query.many_rows = source.many_rows;
                     query.nested = source.nested;
