@@ -6,6 +6,7 @@ mod ci_formats;
 mod common;
 mod configuration;
 mod files;
+mod fixes;
 mod modes;
 mod suppression;
 mod terminal;

@@ -143,3 +143,21 @@ fn a_panic_names_its_file_keeps_the_other_findings_and_fails_the_run() {
         assert_eq!(run.findings()[..1], LOST_UPDATE_FOUND, "{doing}");
     }
 }
+
+#[test]
+fn a_body_that_was_only_lowered_ahead_is_not_named() {
+    let caller = crate::common::LOST_UPDATE.replace("Ok(())", "String::new().tidy();\n    Ok(())");
+    let callers: String = (0..200)
+        .map(|index| caller.replace("restock", &format!("restock_{index}")))
+        .collect();
+    let code = format!("{callers}struct Broom;\nimpl Broom {{ fn tidy(&self) {{ let = ; }} }}\n");
+    let tree = Tree::package(&code);
+    let skipped = |arguments: &[&str]| {
+        tree.run(arguments).json()["skipped"]
+            .as_array()
+            .expect("a list")
+            .len()
+    };
+    assert_eq!(skipped(&["--format", "json"]), 0);
+    assert_eq!(skipped(&["--format", "json", "--exhaustive"]), 1);
+}

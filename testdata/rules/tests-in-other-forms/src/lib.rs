@@ -730,3 +730,77 @@ pub async fn double_credit_if_unchanged(pool: &PgPool, id: i64) -> Result<bool> 
     .await?;
     Ok(saved.rows_affected() == 1)
 }
+
+async fn require(pool: &PgPool, skater: i64) -> Result<()> {
+    sqlx::query!("SELECT id FROM skaters WHERE id = $1", skater)
+        .fetch_one(pool)
+        .await?;
+    Ok(())
+}
+
+/// More rows are found than a path remembers, and the test of the state outlasts them.
+pub async fn hold(pool: &PgPool, id: i64, team: &[i64]) -> Result<()> {
+    let lesson = sqlx::query!("SELECT status, coach FROM lessons WHERE id = $1", id)
+        .fetch_one(pool)
+        .await?;
+    if lesson.status != "full" {
+        bail!("not ready");
+    }
+    require(pool, team[0]).await?;
+    require(pool, team[1]).await?;
+    require(pool, team[2]).await?;
+    require(pool, team[3]).await?;
+    require(pool, team[4]).await?;
+    require(pool, team[5]).await?;
+    require(pool, team[6]).await?;
+    require(pool, team[7]).await?;
+    require(pool, team[8]).await?;
+    require(pool, team[9]).await?;
+    require(pool, team[10]).await?;
+    require(pool, team[11]).await?;
+    require(pool, team[12]).await?;
+    require(pool, team[13]).await?;
+    require(pool, team[14]).await?;
+    require(pool, team[15]).await?;
+    require(pool, team[16]).await?;
+    require(pool, team[17]).await?;
+    require(pool, team[18]).await?;
+    require(pool, team[19]).await?;
+    require(pool, team[20]).await?;
+    require(pool, team[21]).await?;
+    //~ error check-then-update
+    sqlx::query!("UPDATE lessons SET status = 'held' WHERE id = $1", id)
+        .execute(pool)
+        .await?;
+
+    sqlx::query!(
+        "UPDATE skaters SET credit = credit + 9 WHERE id = $1",
+        lesson.coach
+    )
+    .execute(pool)
+    .await?;
+    Ok(())
+}
+
+pub async fn first_cheer(pool: &PgPool, id: i64, fan: i64) -> Result<()> {
+    for _ in 0..3 {
+        let known = sqlx::query!(
+            "SELECT fan FROM cheers WHERE skater = $1 AND fan = $2",
+            id,
+            fan
+        )
+        .fetch_optional(pool)
+        .await?;
+        if known.is_some() {
+            return Ok(());
+        }
+        let added = sqlx::query!("INSERT INTO cheers (skater, fan) VALUES ($1, $2)", id, fan)
+            .execute(pool)
+            .await;
+        if added.is_err() {
+            continue;
+        }
+        return Ok(());
+    }
+    bail!("too busy")
+}
