@@ -180,6 +180,16 @@ pub fn position_name(index: usize) -> Name {
         .copied()
         .unwrap_or_else(|| Name::from(&index.to_string()))
 }
+/// Whether a name, split at its underscores, has one of these words.
+pub fn has_word(name: &str, words: &[&str]) -> bool {
+    name.split('_').any(|word| {
+        words.contains(&word)
+            || word
+                .strip_suffix('s')
+                .is_some_and(|word| words.contains(&word))
+    })
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -53,7 +53,7 @@ impl<'a> Lookahead<'a> {
         }
         let is_followed = |id: &FunctionId| {
             usize::from(self.to_query[id.0 as usize]) <= MAX_CALL_DEPTH + 1
-                || program.function(*id).span.size() <= SMALL_HELPER
+                || program.code_size(*id) <= SMALL_HELPER
         };
         for expr in program
             .body_ahead(id)

@@ -6,7 +6,7 @@ use super::call::Returned;
 use super::evaluator::{Evaluator, Frame};
 use super::{CallSite, Spawned, Unit};
 use crate::ir::{ExprKind, FunctionId, Type, TypeId};
-use crate::model::{Facts, Shape, Text, Value};
+use crate::model::{Facts, Order, Shape, Text, Value};
 
 /// How deep calls are evaluated in place.
 const MAX_INLINE_DEPTH: u32 = 14;
@@ -20,7 +20,7 @@ const LARGE_HELPER: usize = 8000;
 impl Evaluator<'_, '_> {
     pub(super) fn is_worth_following(&self, id: FunctionId, arguments: &[Value]) -> bool {
         let function = self.shared.program.function(id);
-        let size = function.span.size();
+        let size = self.shared.program.code_size(id);
         let has_read = || {
             arguments
                 .iter()
@@ -136,8 +136,15 @@ impl Evaluator<'_, '_> {
 
         let picks_column =
             has_constant && !summary.has_trace && arguments.iter().any(Value::is_row);
+        // A summary fixes the order of the batches that it cuts from a parameter.
+        let passes_on_order = !summary.has_trace
+            && summary.returns_list()
+            && arguments
+                .iter()
+                .any(|argument| argument.ordering().0 == Order::Hash);
         let is_specialised = (summary.is_open && has_constant)
             || picks_column
+            || passes_on_order
             || self.shared.templates.contains(&unit)
             || self.builds_definition(unit, arguments)
             || (summary.is_open && self_type.is_some())

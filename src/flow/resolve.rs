@@ -215,6 +215,9 @@ impl<'p> Evaluator<'_, 'p> {
             Some(TypeKind::Project { .. } | TypeKind::External { .. })
         );
         let named = program.functions_named(name);
+        if let Some(only) = self.blanket_method(named, argument_count) {
+            return vec![only];
+        }
         if named.is_empty() || named.len() > 12 || !(name.contains('_') || is_awaited) {
             return Vec::new();
         }
@@ -251,6 +254,23 @@ impl<'p> Evaluator<'_, 'p> {
                 .filter(|id| family(id) == Some(first) && program.function(*id).has_body)
                 .collect(),
         )
+    }
+
+    /// The method of `impl<T> Trait for T`, which any receiver may have, if no other has its name.
+    fn blanket_method(&self, named: &[FunctionId], argument_count: usize) -> Option<FunctionId> {
+        let program = self.shared.program;
+        let mut methods = named
+            .iter()
+            .copied()
+            .filter(|id| program.function(*id).has_self && program.function(*id).has_body);
+        let (Some(only), None) = (methods.next(), methods.next()) else {
+            return None;
+        };
+        let signature = program.signature(only);
+        (matches!(signature.owner.as_deref(), Some(TypeKind::Parameter { .. }))
+            && signature.params.len() == argument_count + 1
+            && program.can_see(self.span.file, program.function(only).span.file))
+        .then_some(only)
     }
 
     /// The project's functions that a path can mean, given the arguments.

@@ -36,6 +36,12 @@ pub(super) struct Summary {
     pub has_trace: bool,
 }
 
+impl Summary {
+    pub fn returns_list(&self) -> bool {
+        matches!(self.result.shape(), Shape::List(_))
+    }
+}
+
 /// How a function ended. Its summary is made from this when it is first called, which many never are.
 pub(super) struct Ending {
     result: Value,

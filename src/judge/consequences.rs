@@ -4,18 +4,16 @@ use super::Pair;
 use super::{Access, World};
 use crate::flow::Trace;
 use crate::model::{Action, Effect, Event, Fact, Root};
+use crate::name::has_word;
 use crate::source::Name;
 use crate::sql::Verb;
 
 /// Tables whose rows only record that something happened, so that one too many does no harm.
 const RECORD_WORDS: &[&str] = &[
     "log",
-    "logs",
     "audit",
-    "audits",
     "history",
     "event",
-    "events",
     "activity",
     "activities",
     "metrics",
@@ -79,7 +77,7 @@ impl<'a> Pair<'a> {
 
 impl<'a> World<'a> {
     pub fn is_record(&self, table: Name) -> bool {
-        table.ends_with("log") || table.split('_').any(|word| RECORD_WORDS.contains(&word))
+        table.ends_with("log") || has_word(&table, RECORD_WORDS)
     }
 
     /// Whether doing this twice leaves a trace: a new row, a moved counter, a message sent.

@@ -4,8 +4,32 @@ use super::inline::{anti_join, in_select_list, inline_pairs};
 use super::{Access, Inline, Reading, World};
 use crate::flow::Trace;
 use crate::model::{Change, Dependencies, Dependency, Event, EventId, Fact, Root};
+use crate::name::has_word;
 use crate::source::Name;
 use crate::sql::Verb;
+
+const RESERVATION_WORDS: &[&str] = &[
+    "reservation",
+    "reserved",
+    "claim",
+    "claimed",
+    "lease",
+    "leased",
+];
+/// A write that tests such a column notices that another request came between.
+const FENCE_WORDS: &[&str] = &[
+    "version",
+    "revision",
+    "etag",
+    "xmin",
+    "claim",
+    "claimed",
+    "lease",
+    "locked",
+    "lock",
+    "worker",
+    "generation",
+];
 
 pub struct Pair<'a> {
     pub trace: &'a Trace,
@@ -297,14 +321,7 @@ impl<'a> Pair<'a> {
     /// Whether the call that read the rows went on to mark them as taken, before this write.
     pub fn is_claimed(&self, world: &World<'a>) -> bool {
         let read = self.read.event;
-        let is_claim = |column: &str| {
-            column.split('_').any(|word| {
-                matches!(
-                    word,
-                    "reservation" | "reserved" | "claim" | "claimed" | "lease" | "leased"
-                )
-            })
-        };
+        let is_claim = |name: &str| has_word(name, RESERVATION_WORDS);
         let same_call = world
             .after(self.trace, read)
             .take_while(|event| event.step == read.step && event.step != self.write.event.step);
@@ -316,30 +333,12 @@ impl<'a> Pair<'a> {
                         .updated()
                         .iter()
                         .any(|(column, term)| is_claim(column) && !term.is_null())
-                    || claim.verb() == Verb::Insert && is_claim(claim.table.trim_end_matches('s'))
+                    || claim.verb() == Verb::Insert && is_claim(&claim.table)
             })
     }
 
     /// Whether the write repeats something that was read besides the key, or carries a claim.
     pub fn is_compare_and_set(&self) -> bool {
-        let is_claim = |column: &str| {
-            column.split('_').any(|word| {
-                [
-                    "version",
-                    "revision",
-                    "etag",
-                    "xmin",
-                    "claim",
-                    "claimed",
-                    "lease",
-                    "locked",
-                    "lock",
-                    "worker",
-                    "generation",
-                ]
-                .contains(&word)
-            })
-        };
         self.write.conditions().any(|conjunct| {
             let from_read = self.write.event.dependencies_of(conjunct);
             self.write
@@ -349,7 +348,7 @@ impl<'a> Pair<'a> {
                     let is_repeated = from_read.data().any(|one| {
                         self.read.reading(one.origin) == Reading::Column(column, Change::Carried)
                     });
-                    is_claim(&column)
+                    has_word(&column, FENCE_WORDS)
                         || self.write.updated().iter().any(|(written, term)| {
                             *written == column && (is_repeated || term.constant().is_some())
                         })

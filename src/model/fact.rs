@@ -1,19 +1,14 @@
-//! What is known to hold on a path, and the two sides of a test.
+//! What is known to hold on a path.
 
-use std::cell::RefCell;
-use std::hash::{BuildHasher, Hash, Hasher};
+use std::hash::{Hash, Hasher};
 use std::rc::Rc;
 
-use rustc_hash::FxBuildHasher;
 use smallvec::SmallVec;
 
-use super::{Case, Contents, Dependencies, EventId, Root, Shape, Tag, Value};
+use super::{Contents, Dependencies, EventId, Root, Shape, Tag, Value};
 
 /// The most facts that one path keeps.
 const MAX_FACTS: usize = 20;
-/// A test of something made from more inputs than this says nothing about any of them.
-const MAX_INPUTS: usize = 4;
-const RECENT_CLAIMS: usize = 1024;
 
 #[derive(Clone, Debug, Hash)]
 pub enum Test {
@@ -34,14 +29,6 @@ struct Claim {
     choice: Dependencies,
 }
 
-/// A claim's hash, and the types of its operands, which that leaves out.
-type ClaimKey = (u64, [Option<crate::ir::Type>; 2]);
-
-thread_local! {
-    /// The latest claims by hash, each with its two sides. Claims are never freed, so that facts are copied freely.
-static RECENT: RefCell<Vec<Option<(ClaimKey, Condition)>>> = RefCell::new(vec![None; RECENT_CLAIMS]);
-}
-
 #[derive(Clone, Copy, Debug)]
 pub struct Fact {
     claim: &'static Claim,
@@ -54,15 +41,8 @@ pub struct Fact {
 #[derive(Clone, Debug, Default, Hash)]
 pub struct Facts(Option<Rc<[Fact]>>);
 
-/// What holds on each side of a test; `None` where that side is impossible.
-#[derive(Clone, Debug)]
-pub struct Condition {
-    pub if_true: Option<Facts>,
-    pub if_false: Option<Facts>,
-}
-
 impl Test {
-    fn other(&self) -> Option<&Value> {
+    pub(super) fn other(&self) -> Option<&Value> {
         match self {
             Self::Is(_) => None,
             Self::Equals(other) | Self::LessThan(other) => Some(other),
@@ -77,6 +57,32 @@ impl Hash for Fact {
 }
 
 impl Fact {
+    /// That the test surely holds. Its claim is never freed, so that facts are copied freely.
+    pub(super) fn new(subject: Value, test: Test, hash: u64, is_observed: bool) -> Self {
+        let operands = || std::iter::once(&subject).chain(test.other());
+        let mut contents = Contents::default();
+        operands().for_each(|operand| contents.include(operand.contents()));
+        let choice = Dependencies::gather(|all| {
+            operands().for_each(|operand| all.extend(operand.dependencies(), super::Change::Chosen))
+        });
+        Self {
+            claim: Box::leak(Box::new(Claim {
+                subject,
+                test,
+                hash,
+                is_observed,
+                contents,
+                choice,
+            })),
+            holds: true,
+            is_certain: true,
+        }
+    }
+
+    pub(super) fn with_outcome(self, holds: bool) -> Self {
+        Self { holds, ..self }
+    }
+
     pub fn subject(&self) -> &Value {
         &self.claim.subject
     }
@@ -152,6 +158,12 @@ impl Fact {
 
     pub(super) fn address(&self) -> usize {
         std::ptr::from_ref(self.claim) as usize
+    }
+}
+
+impl From<Fact> for Facts {
+    fn from(fact: Fact) -> Self {
+        Self(Some(Rc::new([fact])))
     }
 }
 
@@ -356,154 +368,5 @@ impl Facts {
                     .filter(is_further_test)
                     .any(|other| !is_opposed(other, self))
         })
-    }
-}
-
-impl Condition {
-    pub fn unknown() -> Self {
-        Self {
-            if_true: Some(Facts::default()),
-            if_false: Some(Facts::default()),
-        }
-    }
-
-    pub fn known(outcome: bool) -> Self {
-        Self {
-            if_true: outcome.then(Facts::default),
-            if_false: (!outcome).then(Facts::default),
-        }
-    }
-
-    /// A test that cannot be decided. It is remembered only if a caller or an event bears on it.
-    pub fn claim(subject: Value, test: Test) -> Self {
-        // A fact keeps only what its operands come from, so that facts never nest.
-        let plain = |value: Value| match value.peeled().shape() {
-            Shape::Exact(_) | Shape::Mixed(_) if !matches!(value.shape(), Shape::Cases(cases) if cases.len() > 1) => {
-                value.peeled().clone()
-            }
-            _ if value.as_constant().is_some() && !value.is_symbolic() => value,
-            _ => Value::mixed(value.dependencies().data().copied().collect()),
-        };
-        let subject = plain(subject);
-        let test = match test {
-            Test::Is(tag) => Test::Is(tag),
-            Test::Equals(other) => Test::Equals(plain(other)),
-            Test::LessThan(other) => Test::LessThan(plain(other)),
-        };
-        let other = test.other();
-        let (mut inputs, mut is_observed, mut is_argument) = (0, false, false);
-        for one in std::iter::once(&subject)
-            .chain(other)
-            .flat_map(|value| value.dependencies().data())
-        {
-            inputs += 1;
-            is_observed |= matches!(
-                one.origin.root,
-                Root::Row(_) | Root::Count(_) | Root::Error(_)
-            );
-            is_argument |= matches!(one.origin.root, Root::Parameter(_))
-                && one.change == super::Change::Carried;
-        }
-        let is_comparison = matches!(test, Test::LessThan(_));
-        let most = if is_comparison {
-            usize::MAX
-        } else if is_observed {
-            MAX_INPUTS
-        } else {
-            2
-        };
-        if inputs > most
-            || !(is_observed || is_argument || (is_comparison && subject.is_symbolic()))
-        {
-            return Self::unknown();
-        }
-        let hash = FxBuildHasher.hash_one((&subject, &test));
-        let key = (hash, [subject.ty, other.and_then(|other| other.ty)]);
-        let sides = || {
-            let operands = || std::iter::once(&subject).chain(test.other());
-            let mut contents = Contents::default();
-            operands().for_each(|operand| contents.include(operand.contents()));
-            let choice = Dependencies::gather(|all| {
-                operands()
-                    .for_each(|operand| all.extend(operand.dependencies(), super::Change::Chosen))
-            });
-            let claim = &*Box::leak(Box::new(Claim {
-                subject,
-                test,
-                hash,
-                is_observed,
-                contents,
-                choice,
-            }));
-            let side = |holds| {
-                Some(Facts(Some(Rc::new([Fact {
-                    claim,
-                    holds,
-                    is_certain: true,
-                }]))))
-            };
-            Self {
-                if_true: side(true),
-                if_false: side(false),
-            }
-        };
-        RECENT.with_borrow_mut(|recent| match &mut recent[hash as usize % RECENT_CLAIMS] {
-            Some((known, sides)) if *known == key => sides.clone(),
-            slot => slot.insert((key, sides())).1.clone(),
-        })
-    }
-
-    /// Whether a statement found or changed a row.
-    pub fn found(event: EventId) -> Self {
-        Self::claim(Root::Count(event).into(), Test::Is(Tag::Int(0))).negated()
-    }
-
-    pub fn negated(self) -> Self {
-        Self {
-            if_true: self.if_false,
-            if_false: self.if_true,
-        }
-    }
-
-    pub fn and(self, other: Self) -> Self {
-        let both = |first: &Option<Facts>, second: &Option<Facts>| {
-            Some(first.as_ref()?.and(second.as_ref()?))
-        };
-        let if_false = match (&self.if_false, &other.if_false) {
-            (Some(first), Some(second)) if self.if_true.is_some() => {
-                Some(first.weakened().and(&second.weakened()))
-            }
-            (Some(first), _) => Some(first.clone()),
-            (None, second) => both(&self.if_true, second),
-        };
-        Self {
-            if_true: both(&self.if_true, &other.if_true),
-            if_false,
-        }
-    }
-
-    pub fn or(self, other: Self) -> Self {
-        self.negated().and(other.negated()).negated()
-    }
-
-    /// A value that is the first case if the test holds, and else the second.
-    pub fn choose(self, yes: (Tag, Option<Value>), no: (Tag, Option<Value>)) -> Value {
-        let sides = [(self.if_true, yes), (self.if_false, no)];
-        let cases = sides.into_iter().filter_map(|(when, (tag, payload))| {
-            Some(Case {
-                tag,
-                when: when?,
-                payload,
-            })
-        });
-        Value::new(Shape::Cases(cases.collect()))
-    }
-
-    pub fn into_bool(self) -> Value {
-        self.choose((Tag::Bool(true), None), (Tag::Bool(false), None))
-    }
-
-    pub fn into_option(self, payload: Value) -> Value {
-        self.choose((Tag::Some, Some(payload)), (Tag::None, None))
     }
 }

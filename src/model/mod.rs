@@ -1,6 +1,7 @@
 //! The words that flow, drivers and rules share: values, facts, sessions, events and the
 //! [`Driver`] trait. Knows nothing of any library, of the flow's walk, or of rules.
 
+mod condition;
 mod dependencies;
 mod driver;
 mod event;
@@ -18,6 +19,7 @@ mod text;
 pub mod types;
 mod value;
 
+pub use condition::Condition;
 pub use dependencies::Dependencies;
 pub use driver::*;
 pub use event::*;

@@ -2,13 +2,14 @@
 
 use super::Check;
 use super::checked_key::{checked_keys, is_outside_identity};
-use super::draft::{Draft, Race, direction, has_word, listed, verb_name};
+use super::draft::{Draft, Race, direction, listed, verb_name};
 use crate::advice::{Problem, Remedy};
 use crate::finding::Severity;
 use crate::judge::{
     Access, Coverage, Equality, Pair, Reading, Subject, Term, World, coverage, is_function_of,
 };
 use crate::model::Root;
+use crate::name::has_word;
 use crate::source::Name;
 use crate::sql::{Expr, Verb};
 

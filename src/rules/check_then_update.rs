@@ -1,13 +1,14 @@
 //! A row's state or amount is tested, then changed by a write that does not repeat the test.
 
 use super::Check;
-use super::draft::{Draft, Race, has_word};
+use super::draft::{Draft, Race};
 use super::single_use::{TOKEN_WORDS, consumed_row, grants};
 use super::tested::Tested;
 use crate::advice::{self, Remedy};
 use crate::finding::Severity;
 use crate::judge::{Access, Inline, Pair, Reading, Subject, Term, World, pairs};
 use crate::model::{Action, Change, Event, Fact, Root, Test};
+use crate::name::has_word;
 use crate::source::Name;
 use crate::sql::{Expr, Verb};
 

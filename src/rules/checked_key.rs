@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use crate::judge::{Access, Equality, Inline, Pair};
+use crate::name::has_word;
 use crate::sql::{Expr, Operator, Verb};
 
 /// The keys that the check looks for and the insert writes: several if it tests them with `OR`.
@@ -177,10 +178,10 @@ pub fn disjuncts(expr: &Expr) -> Vec<&Expr> {
 
 /// Whether a column holds who someone is at an identity provider, which fixes the rest of their profile.
 pub fn is_outside_identity(column: &str) -> bool {
-    super::draft::has_word(
+    has_word(
         column,
         &[
             "oidc", "oauth", "saml", "sso", "ldap", "external", "provider",
         ],
-    ) && super::draft::has_word(column, &["id", "uid", "sub", "subject", "dn"])
+    ) && has_word(column, &["id", "uid", "sub", "subject", "dn"])
 }

@@ -318,13 +318,3 @@ pub fn listed(names: impl IntoIterator<Item = impl std::fmt::Display>) -> String
         format!("{} and {last}", names.join(", "))
     }
 }
-
-/// Whether a name, split at its underscores, has one of these words.
-pub fn has_word(name: &str, words: &[&str]) -> bool {
-    name.split('_').any(|word| {
-        words.contains(&word)
-            || word
-                .strip_suffix('s')
-                .is_some_and(|word| words.contains(&word))
-    })
-}

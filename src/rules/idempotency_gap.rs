@@ -1,12 +1,13 @@
 //! The same request or message can take effect twice.
 
-use super::draft::{Draft, Race, has_word};
+use super::draft::{Draft, Race};
 use super::{Check, check_then_insert};
 use crate::advice::Remedy;
 use crate::finding::Severity;
 use crate::flow::Trace;
 use crate::judge::{Access, Pair, World, colliding_keys, pairs};
 use crate::model::{Event, Fetch};
+use crate::name::has_word;
 use crate::sql::{Expr, Verb};
 
 pub const CHECKS: &[Check] = &[

@@ -1,10 +1,11 @@
 //! The next number comes from the greatest so far, or from a count.
 
 use super::Check;
-use super::draft::{Draft, Race, has_word};
+use super::draft::{Draft, Race};
 use crate::finding::Severity;
 use crate::judge::{Inline, Pair, Reading, Subject, World};
 use crate::model::Change;
+use crate::name::has_word;
 use crate::source::Name;
 use crate::sql::{Expr, Verb};
 

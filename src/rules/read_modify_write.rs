@@ -1,13 +1,14 @@
 //! A column is read, and a value computed from it is written back.
 
 use super::Check;
-use super::draft::{Draft, Race, direction, has_word};
+use super::draft::{Draft, Race, direction};
 use crate::advice::Remedy;
 use crate::finding::Severity;
 use crate::judge::{Inline, Pair, Reading, Subject, Term, World};
 use crate::model::{Action, Case, Change, Root, Shape, Tag, Test};
+use crate::name::has_word;
 use crate::source::Name;
-use crate::sql::Verb;
+use crate::sql::{Expr, Verb};
 
 pub const CHECKS: &[Check] = &[Check::Pair(check)];
 
@@ -26,17 +27,7 @@ fn check<'a>(world: &World<'a>, pair: &Pair<'a>) -> Option<Race<'a>> {
         "writes its result",
         "A's change is lost",
     );
-    if has_word(
-        &column,
-        &[
-            "cursor",
-            "offset",
-            "watermark",
-            "checkpoint",
-            "through",
-            "upto",
-        ],
-    ) {
+    if has_word(&column, &["cursor", "offset", "watermark", "checkpoint"]) {
         draft = draft.at_most(Severity::Note).noting("this is a note because both move a mark of progress to the same place, and only repeat work");
     }
     draft.problem.column = Some(column);
@@ -106,10 +97,11 @@ pub fn lost_column<'a>(world: &World<'a>, pair: &Pair<'a>) -> Option<(Name, Chan
                 let Reading::Column(source, selected) = reading else {
                     return None;
                 };
-                let relative = updated
-                    .iter()
-                    .find(|(written, _)| *written == column)
-                    .and_then(|(_, term)| write.relative_change(column, term));
+                let (_, term) = updated.iter().find(|(written, _)| *written == column)?;
+                if keeps_extreme(term.expr, column) {
+                    return None;
+                }
+                let relative = write.relative_change(column, term);
                 let change = relative.unwrap_or(from.change.max(selected));
                 (source == column
                     && from.is_data()
@@ -121,6 +113,12 @@ pub fn lost_column<'a>(world: &World<'a>, pair: &Pair<'a>) -> Option<(Name, Chan
     };
     lost.or_else(|| toggled(pair, &updated))
         .filter(|_| pair.is_same_row(world) && !pair.is_compare_and_set())
+}
+
+/// `SET n = greatest(n, $1)` ends the same in either order.
+fn keeps_extreme(value: &Expr, column: Name) -> bool {
+    matches!(value, Expr::Call(name, args) if matches!(name.as_str(), "greatest" | "least" | "max" | "min")
+&& args.iter().any(|arg| matches!(arg, Expr::Column { name, .. } if *name == column)))
 }
 
 /// A flag that is written back as the opposite of what was read.

@@ -1,11 +1,12 @@
 //! Tokens, codes and other rows that may be used once, and are used up by a delete.
 
 use super::check_then_update::{is_returned, with_consequence};
-use super::draft::{Draft, Race, has_word};
+use super::draft::{Draft, Race};
 use crate::advice::Remedy;
 use crate::finding::Severity;
 use crate::judge::{Access, Pair, Subject, Term, World};
 use crate::model::{Event, Fact, Root, Test};
+use crate::name::has_word;
 use crate::sql::{Expr, Verb};
 
 pub(super) const TOKEN_WORDS: &[&str] = &[

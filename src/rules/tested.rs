@@ -1,10 +1,11 @@
 //! The test that a column passed on the way to the write that changes it.
 
 use super::checked_key::disjuncts;
-use super::draft::{Draft, has_word};
+use super::draft::Draft;
 use crate::finding::Severity;
 use crate::judge::{Access, Pair, Term, World};
 use crate::model::{Fact, Tag, Test};
+use crate::name::has_word;
 use crate::source::Name;
 use crate::sql::{Expr, Operator};
 

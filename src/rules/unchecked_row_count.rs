@@ -1,7 +1,7 @@
 //! A write's `WHERE` is the guard, but what follows assumes that it won.
 
 use super::checked_key::checked_keys;
-use super::draft::{Draft, Race, has_word, verb_name};
+use super::draft::{Draft, Race, verb_name};
 use super::{Check, check_then_update};
 use crate::advice::{self, Remedy};
 use crate::finding::Severity;
@@ -9,6 +9,7 @@ use crate::flow::Trace;
 use crate::judge::{Access, Coverage, Equality, Pair, Subject, Term, World, coverage};
 use crate::library::Library;
 use crate::model::{Action, Change, Event, Fetch};
+use crate::name::has_word;
 use crate::source::Name;
 use crate::sql::{ConflictForm, Expr, Operator, Verb};
 

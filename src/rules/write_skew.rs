@@ -2,10 +2,11 @@
 
 use super::Check;
 use super::checked_key::is_range;
-use super::draft::{Draft, Race, has_word};
+use super::draft::{Draft, Race};
 use crate::finding::Severity;
 use crate::judge::{Access, Coverage, Inline, Pair, Reading, Subject, Term, World, coverage};
 use crate::model::{Change, Fact, Fetch, Root, Tag, Test, Value};
+use crate::name::has_word;
 use crate::source::Name;
 use crate::sql::{Expr, Operator, Verb};
 

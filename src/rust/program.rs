@@ -8,7 +8,7 @@ use super::callers::Callers;
 use super::files::Files;
 use super::impls::{Header, Impls};
 use super::index::Index;
-use super::items::{ConstSource, FunctionSource, Items, OwnerId, TypeSource};
+use super::items::{Code, ConstSource, FunctionSource, Items, OwnerId, TypeSource};
 use super::lazy_body::LazyBody;
 use super::lower::{lower_constant, lower_function};
 use super::macro_table::MacroTable;
@@ -195,6 +195,19 @@ impl<'p> Program<'p> {
 
     pub fn function(&self, id: FunctionId) -> &Function {
         &self.function_list[id.0 as usize]
+    }
+
+    /// Its length in bytes, without doc comments and attributes.
+    pub fn code_size(&self, id: FunctionId) -> usize {
+        let span = self.function(id).span;
+        match self.functions[id.0 as usize].source.signature {
+            Code::Written(head) if span.contains(head) => Span {
+                start: head.start,
+                ..span
+            }
+            .size(),
+            _ => span.size(),
+        }
     }
 
     /// `Type::name`, or `name` for a free function.

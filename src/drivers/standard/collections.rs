@@ -286,7 +286,7 @@ fn adaptor(cx: &mut dyn Context, receiver: &Value, call: &Call) -> Option<Value>
             Value::list(vec![receiver.element(), other.element()]).element(),
         ),
         ("take", [_]) => bounded(receiver),
-        ("chunks" | "chunks_exact" | "chunked" | "windows", _) => like(receiver, bounded(receiver)),
+        ("chunks" | "chunks_exact" | "windows", _) => like(receiver, bounded(receiver)),
         (name, _) if name.starts_with("sorted") => Value::new(Shape::List(List {
             order: Order::Sorted,
             ..as_list(receiver)

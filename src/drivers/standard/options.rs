@@ -11,6 +11,18 @@ impl Driver for Options {
         let tag = known.unwrap_or(Tag::Some);
         let inner = || value.payload(tag);
         let none = || Value::constant(Tag::None);
+        if let ("ok_or_else" | "with_context" | "wrap_err_with", [make_error]) =
+            (call.name, call.args)
+            && make_error.is_callable()
+        {
+            choose(
+                cx,
+                value,
+                tag,
+                |_| Value::unknown(),
+                |cx| cx.apply(make_error, Vec::new()),
+            );
+        }
         Some(match (call.name, call.args) {
             ("is_some", []) => value.is(Tag::Some).into_bool(),
             ("is_none", []) => value.is(Tag::None).into_bool(),

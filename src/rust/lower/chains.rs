@@ -44,10 +44,27 @@ fn elements<'t, 'p>(
     })
 }
 
+/// Whether it has statements, or calls a method that is more than a conversion.
+fn has_work(closure: &[Token]) -> bool {
+    (0..closure.len()).any(|at| match closure.text(at) {
+        ";" => true,
+        "." => {
+            closure.text(at + 2) == "("
+                && !matches!(
+                    closure.text(at + 1),
+                    "to_string" | "to_owned" | "into" | "clone" | "display"
+                )
+        }
+        _ => false,
+    })
+}
+
 /// Whether a method's argument is a message or an error to fail with, which nothing looks into.
 fn only_describes_error(method: &str, argument: &[Token]) -> bool {
     match method {
-        "ok_or_else" | "with_context" | "wrap_err_with" => argument.text(0) == "||",
+        "ok_or_else" | "with_context" | "wrap_err_with" => {
+            argument.text(0) == "||" && !has_work(argument)
+        }
         "context" | "expect" | "wrap_err" => matches!(argument, [only] if is_literal(only)),
         _ => false,
     }

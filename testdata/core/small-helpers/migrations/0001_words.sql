@@ -1,0 +1,1 @@
+CREATE TABLE words (text text PRIMARY KEY, score int NOT NULL DEFAULT 0);
