@@ -10,7 +10,8 @@ use std::hash::{BuildHasher, Hash, Hasher};
 use std::ops::Deref;
 use std::sync::{LazyLock, Mutex, PoisonError};
 
-use rustc_hash::{FxBuildHasher, FxHashMap};
+use hashbrown::HashTable;
+use rustc_hash::FxBuildHasher;
 
 /// An interned name: copied and compared in constant time, ordered by its text.
 #[derive(Clone, Copy, Eq)]
@@ -30,18 +31,18 @@ impl Hash for Entry<'_> {
 }
 
 const TABLE_PARTS: usize = 32;
+const USUAL_NAMES: usize = 28_000;
 const RECENT_NAMES: usize = 4096;
 
 static EMPTY: Entry = Entry { hash: 0, text: "" };
 
 /// In parts, so that threads seldom wait.
-static TABLE: [Mutex<FxHashMap<Entry, Name>>; TABLE_PARTS] =
-    [const { Mutex::new(FxHashMap::with_hasher(FxBuildHasher)) }; TABLE_PARTS];
+static TABLE: [Mutex<HashTable<Name>>; TABLE_PARTS] =
+    [const { Mutex::new(HashTable::new()) }; TABLE_PARTS];
 
 thread_local! {
     /// By hash. Most names are found here, without a lock.
-    static RECENT: [Cell<Option<Name>>; RECENT_NAMES] =
-        const { [const { Cell::new(None) }; RECENT_NAMES] };
+    static RECENT: [Cell<(u64, Option<Name>)>; RECENT_NAMES] = const { [const { Cell::new((0, None)) }; RECENT_NAMES] };
 }
 
 impl Name {
@@ -52,14 +53,19 @@ impl Name {
     fn intern(wanted: Entry) -> Self {
         let part = &TABLE[(wanted.hash >> 32) as usize % TABLE_PARTS];
         let mut part = part.lock().unwrap_or_else(PoisonError::into_inner);
-        let known: &FxHashMap<Entry, Name> = &part;
-        known.get(&wanted).copied().unwrap_or_else(|| {
-            let entry = Entry {
+        if part.is_empty() {
+            part.reserve(USUAL_NAMES / TABLE_PARTS, |name| name.0.hash);
+        }
+        let new = || {
+            Self(Box::leak(Box::new(Entry {
                 hash: wanted.hash,
                 text: Box::leak(wanted.text.into()),
-            };
-            *part.entry(entry).or_insert(Self(Box::leak(entry.into())))
-        })
+            })))
+        };
+        *part
+            .entry(wanted.hash, |name| *name.0 == wanted, |name| name.0.hash)
+            .or_insert_with(new)
+            .get()
     }
 }
 
@@ -72,9 +78,10 @@ impl From<&str> for Name {
         RECENT.with(|recent| {
             let slot = &recent[hash as usize % RECENT_NAMES];
             let wanted = Entry { hash, text };
-            let known = slot.get().filter(|name| *name.0 == wanted);
+            let (last_hash, last) = slot.get();
+            let known = last.filter(|name| last_hash == hash && name.0.text == text);
             let name = known.unwrap_or_else(|| Self::intern(wanted));
-            slot.set(Some(name));
+            slot.set((hash, Some(name)));
             name
         })
     }

@@ -92,6 +92,9 @@ struct Scan<'a> {
 
 impl Scan<'_> {
     fn name(&mut self, name: &str) {
+        if name.len() < "optional".len() {
+            return;
+        }
         let mut plain = smallvec::SmallVec::<[u8; 64]>::new();
         plain.extend(
             name.bytes()
@@ -120,7 +123,9 @@ impl Scan<'_> {
     fn literal(&mut self, literal: Literal) {
         match literal {
             Literal::Int(number @ 1000..) => self.code(&number.to_string()),
-            Literal::Text(text) if text.len() < 200 && !crate::sql::looks_like_sql(&text) => {
+            Literal::Text(text)
+                if (4..200).contains(&text.len()) && !crate::sql::looks_like_sql(&text) =>
+            {
                 self.code(&text);
                 let text = text.to_lowercase();
                 self.found.duplicate |= DUPLICATE_TEXTS

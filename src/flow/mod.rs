@@ -134,6 +134,11 @@ impl Trace {
         self.events.binary_search(&id).is_ok()
     }
 
+    /// The events that were evaluated before this one.
+    pub fn earlier(&self, event: &Event) -> &[EventId] {
+        &self.events[..self.events.partition_point(|id| *id < event.id)]
+    }
+
     /// Whether `second` runs only where `first` has.
     pub fn dominates(&self, first: &Event, second: &Event) -> bool {
         let mut arms = std::iter::successors(Some(second.arm), |&arm| {

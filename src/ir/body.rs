@@ -30,6 +30,8 @@ impl std::ops::Index<ExprId> for Body {
     }
 }
 
+pub type Arguments = smallvec::SmallVec<[ExprId; 4]>;
+
 #[derive(Debug)]
 pub struct Expr {
     pub kind: ExprKind,
@@ -57,13 +59,13 @@ pub enum ExprKind {
     Index(ExprId, ExprId),
     Call {
         callee: ExprId,
-        args: Vec<ExprId>,
+        args: Arguments,
     },
     Method {
         receiver: ExprId,
         name: Name,
-        type_args: Vec<Type>,
-        args: Vec<ExprId>,
+        type_args: Box<[Type]>,
+        args: Arguments,
     },
     /// A macro that is neither the project's own nor one of the standard ones below. Its
     /// arguments are whatever parses as expressions between `,`, `;`, `=>` and `=`.

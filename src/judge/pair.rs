@@ -44,16 +44,28 @@ pub struct Pair<'a> {
 /// Each read that a write depends on, and each `DELETE` that an insert refills after.
 pub fn pairs<'a>(world: &World<'a>, trace: &'a Trace, write: Access<'a>) -> Vec<Pair<'a>> {
     let event = write.event;
-    let in_values = event
-        .operands
-        .iter()
-        .flat_map(|(_, value)| value.dependencies().events());
+    let sent = |id: &EventId| world.flow[*id].sent();
+    // A race needs one table, except that a test of another can decide a delete or an update.
+    let is_near = |id: &EventId| {
+        sent(id)
+            .is_some_and(|sent| write.verb() == Verb::Delete || sent.tables.contains(&write.table))
+    };
+    let is_tested =
+        |id: &EventId| is_near(id) || write.verb() == Verb::Update && sent(id).is_some();
     let mut ids: Vec<EventId> = event
         .guard
         .iter()
         .flat_map(Fact::events)
-        .chain(in_values)
+        .filter(is_tested)
         .collect();
+    // Asking the values costs far more than asking the tables.
+    if event.trail.len() == 1 || trace.earlier(event).iter().rev().any(is_near) {
+        let in_values = event
+            .operands
+            .iter()
+            .flat_map(|(_, value)| value.dependencies().events());
+        ids.extend(in_values.filter(is_near));
+    }
     if write.verb() == Verb::Insert {
         let is_delete = |earlier: &&Event| {
             earlier
@@ -67,18 +79,6 @@ pub fn pairs<'a>(world: &World<'a>, trace: &'a Trace, write: Access<'a>) -> Vec<
                 .map(|delete| delete.id),
         );
     }
-    // A race needs one table, except that a test of another can decide a delete or an update.
-    let is_tested = |id: EventId| {
-        event
-            .guard
-            .iter()
-            .any(|fact| fact.events().any(|other| other == id) && write.verb() == Verb::Update)
-    };
-    ids.retain(|id| {
-        world.flow[*id].sent().is_some_and(|sent| {
-            write.verb() == Verb::Delete || sent.tables.contains(&write.table) || is_tested(*id)
-        })
-    });
     ids.sort_unstable();
     ids.dedup();
     ids.into_iter()
@@ -377,10 +377,10 @@ pub fn may_pair(world: &World, trace: &Trace, write: &Event) -> bool {
             .flat_map(Fact::events)
             .any(|id| world.flow[id].step != write.step)
     };
-    let earlier = &trace.events[..trace.events.partition_point(|id| *id < write.id)];
+
     write.trail.len() == 1
         || (query.verb != Verb::Insert
             && (query.verb == Verb::Delete || write.trail.len() <= 2)
             && is_decided())
-        || earlier.iter().rev().any(is_read)
+        || trace.earlier(write).iter().rev().any(is_read)
 }

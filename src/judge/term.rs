@@ -214,7 +214,11 @@ fn normal(text: &str) -> Name {
     match text {
         "true" => Name::from("1"),
         "false" => Name::from("0"),
-        _ if text.contains(char::is_alphabetic) => Name::from(&text.to_snake_case()),
+        _ if text.contains(char::is_alphabetic)
+            && !text.bytes().all(|byte| byte.is_ascii_lowercase()) =>
+        {
+            Name::from(&text.to_snake_case())
+        }
         _ => Name::from(text),
     }
 }

@@ -100,10 +100,10 @@ impl<'a> World<'a> {
         event: &'a Event,
     ) -> impl Iterator<Item = &'a Event> + use<'a> {
         let flow = self.flow;
-        let earlier = trace.events[..trace.events.partition_point(|id| *id < event.id)]
+        trace
+            .earlier(event)
             .iter()
-            .rev();
-        earlier
+            .rev()
             .take(WINDOW)
             .map(move |id| &flow[*id])
             .filter(move |earlier| trace.leads(earlier, event))

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use smallvec::SmallVec;
+use arrayvec::ArrayVec;
 
 use super::{Change, Dependency, EventId, Origin, Root};
 
@@ -17,47 +17,71 @@ pub struct Dependencies(Option<Rc<[Dependency]>>);
 pub struct Gathering {
     /// All so far, while that is another value's set, unchanged.
     passed_on: Dependencies,
-    items: SmallVec<[Dependency; MAX_DEPENDENCIES]>,
+    items: ArrayVec<Dependency, MAX_DEPENDENCIES>,
+    /// Of the items' origins.
+    keys: ArrayVec<u64, MAX_DEPENDENCIES>,
     /// One bit for each origin that was added, by its hash, which saves most searches.
     seen: u64,
     /// Once it is full, a worth that no item is below.
-    floor: Option<(bool, Change)>,
+    floor: Option<u8>,
 }
 
 impl Gathering {
+    #[inline(always)]
     pub fn add(&mut self, new: Dependency) {
-        if let Some(earlier) = self.passed_on.0.take() {
-            self.items.extend_from_slice(&earlier);
-            self.seen = earlier
-                .iter()
-                .fold(0, |seen, one| seen | bit(one.origin.key()));
+        if !self.passed_on.is_empty() {
+            self.take_over();
         }
         let key = new.origin.key();
         if self.seen & bit(key) != 0
-            && let Some(old) = self.items.iter_mut().find(|old| old.origin.key() == key)
+            && let Some(index) = self.keys.iter().position(|known| *known == key)
         {
+            let old = &mut self.items[index];
             old.change = old.change.max(new.change);
             old.is_greatest |= new.is_greatest;
-        } else if self.items.len() < MAX_DEPENDENCIES {
-            self.items.push(new);
-            self.seen |= bit(key);
-        } else if self.floor < Some(new.worth())
-            && let Some(weakest) = self.items.iter_mut().min_by_key(|old| old.worth())
+        } else if !self.items.is_full() {
+            self.push(new, key);
+        } else if self.floor < Some(new.worth()) {
+            self.replace_weakest(new, key);
+        }
+    }
+
+    #[inline(always)]
+    fn push(&mut self, new: Dependency, key: u64) {
+        self.items.push(new);
+        self.keys.push(key);
+        self.seen |= bit(key);
+    }
+
+    #[inline(never)]
+    fn take_over(&mut self) {
+        for one in std::mem::take(&mut self.passed_on).iter() {
+            self.push(*one, one.origin.key());
+        }
+    }
+
+    #[inline(never)]
+    fn replace_weakest(&mut self, new: Dependency, key: u64) {
+        let weakest = self.items.iter().map(Dependency::worth).zip(0..).min();
+        self.floor = weakest.map(|(worth, _)| worth);
+        if let Some((worth, index)) = weakest
+            && worth < new.worth()
         {
-            self.floor = Some(weakest.worth());
-            if weakest.worth() < new.worth() {
-                *weakest = new;
-                self.seen |= bit(key);
-            }
+            (self.items[index], self.keys[index]) = (new, key);
+            self.seen |= bit(key);
         }
     }
 
     /// Adds `others`, as they are after one more change.
+    #[inline]
     pub fn extend(&mut self, others: &Dependencies, change: Change) {
         self.extend_through(others, change, false);
     }
 
     pub fn extend_through(&mut self, others: &Dependencies, change: Change, is_greatest: bool) {
+        if others.is_empty() {
+            return;
+        }
         let is_first = self.items.is_empty()
             && (self.passed_on.is_empty() || self.passed_on.is_shared_with(others));
         if is_first && change == Change::Carried && !is_greatest {

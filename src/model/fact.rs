@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use smallvec::SmallVec;
 
-use super::{Contents, Dependencies, EventId, Root, Shape, Tag, Value};
+use super::{Contents, Dependencies, EventId, Origin, Root, Shape, Tag, Value};
 
 /// The most facts that one path keeps.
 const MAX_FACTS: usize = 20;
@@ -22,8 +22,7 @@ struct Claim {
     subject: Value,
     test: Test,
     hash: u64,
-    /// It concerns an event, and not only parameters.
-    is_observed: bool,
+    events: SmallVec<[EventId; 4]>,
     /// What the operands hold, and what a value depends on if this claim chose it.
     contents: Contents,
     choice: Dependencies,
@@ -32,9 +31,22 @@ struct Claim {
 #[derive(Clone, Copy, Debug)]
 pub struct Fact {
     claim: &'static Claim,
+    /// A part of the claim's hash. With the next two, it spares most visits to the claim.
+    tag: u32,
+    is_observed: bool,
+    kind: Kind,
     pub holds: bool,
     /// False if it held on only some of the paths that lead here, and so may have decided.
     pub is_certain: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Kind {
+    IsZero,
+    IsError,
+    Equals,
+    LessThan,
+    Other,
 }
 
 /// A conjunction, oldest first.
@@ -52,7 +64,7 @@ impl Test {
 
 impl Hash for Fact {
     fn hash<H: Hasher>(&self, state: &mut H) {
-        (self.claim.hash, self.holds).hash(state);
+        state.write_u64(self.claim.hash ^ u64::from(self.holds));
     }
 }
 
@@ -65,12 +77,28 @@ impl Fact {
         let choice = Dependencies::gather(|all| {
             operands().for_each(|operand| all.extend(operand.dependencies(), super::Change::Chosen))
         });
+        let mut events = SmallVec::new();
+        for id in operands().flat_map(|operand| operand.dependencies().events()) {
+            if !events.contains(&id) {
+                events.push(id);
+            }
+        }
+        let kind = match test {
+            Test::Is(Tag::Int(0)) => Kind::IsZero,
+            Test::Is(Tag::Err) => Kind::IsError,
+            Test::Is(_) => Kind::Other,
+            Test::Equals(_) => Kind::Equals,
+            Test::LessThan(_) => Kind::LessThan,
+        };
         Self {
+            tag: hash as u32,
+            is_observed,
+            kind,
             claim: Box::leak(Box::new(Claim {
                 subject,
                 test,
                 hash,
-                is_observed,
+                events,
                 contents,
                 choice,
             })),
@@ -104,49 +132,59 @@ impl Fact {
     }
 
     pub fn events(&self) -> impl Iterator<Item = EventId> {
-        self.operands()
-            .flat_map(|operand| operand.dependencies().events())
+        self.claim.events.iter().copied()
+    }
+
+    fn has_same_claim(&self, other: &Self) -> bool {
+        self.tag == other.tag
+            && (std::ptr::eq(self.claim, other.claim) || self.claim.hash == other.claim.hash)
     }
 
     pub fn is_same(&self, other: &Self) -> bool {
-        self.claim.hash == other.claim.hash && self.holds == other.holds
+        self.has_same_claim(other) && self.holds == other.holds
     }
 
     pub fn is_opposite(&self, other: &Self) -> bool {
-        self.claim.hash == other.claim.hash && self.holds != other.holds
+        self.has_same_claim(other) && self.holds != other.holds
     }
 
     /// That a read found nothing, or nothing equal to some value.
     pub fn is_absence(&self) -> bool {
         self.is_observed()
             && matches!(
-                (self.test(), self.holds),
-                (Test::Is(Tag::Int(0)), true) | (Test::Equals(_), false)
+                (self.kind, self.holds),
+                (Kind::IsZero, true) | (Kind::Equals, false)
             )
     }
 
-    /// That a row was found, or that it is someone's. A long handler says this of many rows.
-    fn is_routine(&self) -> bool {
-        matches!(
-            (self.test(), self.holds),
-            (Test::Is(Tag::Int(0)), false) | (Test::Equals(_), _)
-        )
+    /// What is kept when there are too many.
+    fn worth(&self) -> u8 {
+        // That a row was found, or that it is someone's: a long handler says this of many rows.
+        let is_routine = matches!(
+            (self.kind, self.holds),
+            (Kind::IsZero, false) | (Kind::Equals, _)
+        );
+        let is_firm = self.is_certain || self.kind == Kind::LessThan;
+        u8::from(self.is_observed) << 2 | u8::from(is_firm) << 1 | u8::from(!is_routine)
     }
 
     /// The statement whose failure this is.
     pub fn failure(&self) -> Option<EventId> {
-        match (self.subject().shape(), self.test()) {
-            (Shape::Exact(origin), Test::Is(Tag::Err)) if self.holds => match origin.root {
-                Root::Error(id) => Some(id),
-                _ => None,
-            },
+        if self.kind != Kind::IsError || !self.holds {
+            return None;
+        }
+        match self.subject().shape() {
+            Shape::Exact(Origin {
+                root: Root::Error(id),
+                ..
+            }) => Some(*id),
             _ => None,
         }
     }
 
     /// Whether it concerns an event, and not only parameters.
     pub fn is_observed(&self) -> bool {
-        self.claim.is_observed
+        self.is_observed
     }
 
     pub(super) fn weakened(&self) -> Self {
@@ -180,19 +218,13 @@ impl FromIterator<Fact> for Facts {
 
 /// Facts that are being put together, on the stack.
 #[derive(Default)]
-pub(super) struct Conjunction(SmallVec<[Fact; MAX_FACTS + 8]>);
+pub(super) struct Conjunction(SmallVec<[Fact; 2 * MAX_FACTS]>);
 
 impl Conjunction {
     fn trim(&mut self) {
         let all = &mut self.0;
         while all.len() > MAX_FACTS {
-            let least_useful = (0..all.len() - 4).min_by_key(|&i| {
-                (
-                    all[i].claim.is_observed,
-                    all[i].is_certain || matches!(all[i].test(), Test::LessThan(_)),
-                    !all[i].is_routine(),
-                )
-            });
+            let least_useful = (0..all.len() - 4).min_by_key(|&i| all[i].worth());
             all.remove(least_useful.unwrap_or(0));
         }
     }
@@ -202,7 +234,7 @@ impl Conjunction {
     pub fn and(&mut self, later: &[Fact]) {
         let mut earlier = self.0.len();
         for fact in later {
-            let is_alike = |old: &Fact| old.claim.hash == fact.claim.hash;
+            let is_alike = |old: &Fact| old.has_same_claim(fact);
             let mut known = self.0[..earlier].iter().filter(|old| is_alike(old));
             if fact.is_certain {
                 while let Some(index) = self.0[..earlier].iter().position(is_alike) {
@@ -314,18 +346,32 @@ impl Facts {
 
     /// What holds on both paths.
     pub fn common(&self, other: &Self) -> Self {
-        if self.is_shared_with(other) {
+        if self.is_shared_with(other) || self.is_empty() {
             return self.clone();
         }
-        self.iter()
-            .filter_map(|mine| {
-                let theirs = other.iter().find(|theirs| theirs.is_same(mine))?;
-                Some(Fact {
+        let common = self.split(other).0;
+        match [self, other]
+            .into_iter()
+            .find(|side| side.is_exactly(&common.0))
+        {
+            Some(side) => side.clone(),
+            None => common.finish(),
+        }
+    }
+
+    /// Those that `other` has too, and the rest.
+    fn split(&self, other: &Self) -> (Conjunction, Conjunction) {
+        let (mut common, mut own) = (Conjunction::default(), Conjunction::default());
+        for mine in self.iter() {
+            match other.iter().find(|theirs| theirs.is_same(mine)) {
+                Some(theirs) => common.0.push(Fact {
                     is_certain: mine.is_certain && theirs.is_certain,
                     ..*mine
-                })
-            })
-            .collect()
+                }),
+                None => own.0.push(*mine),
+            }
+        }
+        (common, own)
     }
 
     /// Where two paths meet. Opposite facts cancel, and one that held on only one path stays as
@@ -334,39 +380,40 @@ impl Facts {
         if self.is_shared_with(other) {
             return self.clone();
         }
-        let common = self.common(other);
-        let mine = self.retained(|fact| !common.contains(fact));
-        let theirs = other.retained(|fact| !common.contains(fact));
-        if mine.is_empty() && theirs.is_empty() {
-            return common;
-        }
-        let survivors = mine.survivors(&theirs).chain(theirs.survivors(&mine));
-        common
-            .iter()
-            .cloned()
-            .chain(survivors.map(Fact::weakened))
-            .collect()
-    }
-
-    fn survivors<'f>(&'f self, others: &'f Self) -> impl Iterator<Item = &'f Fact> {
-        let is_opposed = |fact: &Fact, by: &Self| by.iter().any(|other| other.is_opposite(fact));
-        self.iter().filter(move |fact| {
-            if !is_opposed(fact, others) {
-                return fact.failure().is_none()
-                    && (fact.claim.is_observed || matches!(fact.test(), Test::LessThan(_)));
+        let (mut all, mine) = self.split(other);
+        let mut theirs = Conjunction::default();
+        theirs
+            .0
+            .extend(other.iter().filter(|fact| !self.contains(fact)).copied());
+        for (side, others) in [(&mine, &theirs), (&theirs, &mine)] {
+            for fact in side
+                .0
+                .iter()
+                .filter(|fact| fact.survives(&side.0, &others.0))
+            {
+                all.0.push(fact.weakened());
             }
-            // "No row, or a row that passes a test" keeps the "no row", which is enough to get here.
-            let is_further_test = |other: &&Fact| {
-                other.failure().is_none()
-                    && other
-                        .events()
-                        .any(|id| fact.events().any(|mine| mine == id))
-            };
-            fact.claim.is_observed
-                && others
-                    .iter()
-                    .filter(is_further_test)
-                    .any(|other| !is_opposed(other, self))
-        })
+        }
+        all.trim();
+        all.finish()
+    }
+}
+
+impl Fact {
+    /// Whether it stays where the path with the facts `own` meets the one with `others`.
+    fn survives(&self, own: &[Fact], others: &[Fact]) -> bool {
+        let is_opposed = |fact: &Fact, by: &[Fact]| by.iter().any(|other| other.is_opposite(fact));
+        if !is_opposed(self, others) {
+            return self.failure().is_none() && (self.is_observed || self.kind == Kind::LessThan);
+        }
+        // "No row, or a row that passes a test" keeps the "no row", which is enough to get here.
+        let is_further_test = |other: &&Fact| {
+            other.failure().is_none() && other.events().any(|id| self.claim.events.contains(&id))
+        };
+        self.is_observed
+            && others
+                .iter()
+                .filter(is_further_test)
+                .any(|other| !is_opposed(other, own))
     }
 }

@@ -14,7 +14,19 @@ type Member = (Facts, Option<Value>);
 
 impl Value {
     pub fn join(alternatives: impl IntoIterator<Item = Alternative>) -> Value {
-        Self::join_all(&alternatives.into_iter().collect::<Few<_>>())
+        let mut alternatives = alternatives.into_iter();
+        match (alternatives.next(), alternatives.next()) {
+            (Some(first), Some(second)) => match alternatives.next() {
+                None => Self::join_all(&[first, second]),
+                Some(third) => Self::join_all(
+                    &[first, second, third]
+                        .into_iter()
+                        .chain(alternatives)
+                        .collect::<Vec<_>>(),
+                ),
+            },
+            (only, _) => only.map_or_else(Value::unknown, |(_, value)| value),
+        }
     }
 
     fn join_all(alternatives: &[Alternative]) -> Value {
@@ -185,8 +197,9 @@ fn join_records(alternatives: &[Alternative]) -> Value {
     for (facts, value) in alternatives {
         match value.shape() {
             Shape::Record { fields, rest } => {
-                for (name, _) in fields {
-                    if !names.contains(name) {
+                let known = names.len();
+                for (index, (name, _)) in fields.iter().enumerate() {
+                    if names.get(index) != Some(name) && !names[..known].contains(name) {
                         names.push(*name);
                     }
                 }
@@ -195,14 +208,27 @@ fn join_records(alternatives: &[Alternative]) -> Value {
             _ => rests.push((facts.clone(), value.clone())),
         }
     }
-    let field = |name| {
-        Value::join(
-            alternatives
-                .iter()
-                .map(|(facts, value)| (facts.clone(), value.field(name))),
+    let field = |(index, name): (usize, Name)| {
+        // The paths mostly have one struct, with its fields in the same places.
+        let of = |value: &Value| match value.shape() {
+            Shape::Record { fields, .. }
+                if let Some((known, field)) = fields.get(index)
+                    && *known == name =>
+            {
+                field.clone()
+            }
+            _ => value.field(name),
+        };
+        (
+            name,
+            Value::join(
+                alternatives
+                    .iter()
+                    .map(|(facts, value)| (facts.clone(), of(value))),
+            ),
         )
     };
-    let fields = names.into_iter().map(|name| (name, field(name))).collect();
+    let fields = names.into_iter().enumerate().map(field).collect();
     // A literal with no rest lists every field, so nothing is left for a rest to supply.
     let is_complete = alternatives.iter().any(|(_, value)| matches!(value.shape(), Shape::Record { rest: None, fields } if !fields.is_empty()));
     Value::record(

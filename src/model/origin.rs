@@ -121,6 +121,7 @@ impl From<Root> for Origin {
 
 impl Origin {
     /// A number that is the same only for equal origins.
+    #[inline(always)]
     pub(super) fn key(self) -> u64 {
         let (kind, index) = match self.root {
             Root::Parameter(index) => (0, index),
@@ -202,12 +203,9 @@ impl std::hash::Hash for Dependency {
 
 impl Dependency {
     /// What is kept when there are too many.
-    pub(super) fn worth(&self) -> (bool, Change) {
+    pub(super) fn worth(&self) -> u8 {
         let is_read = matches!(self.origin.root, Root::Row(_)) && self.is_data();
-        (
-            is_read || matches!(self.origin.root, Root::Fresh(_)),
-            self.change,
-        )
+        u8::from(is_read || matches!(self.origin.root, Root::Fresh(_))) << 4 | self.change as u8
     }
 
     /// Whether the origin's data is in the value, and did not merely choose it.

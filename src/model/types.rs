@@ -101,8 +101,10 @@ pub fn named(name: &str) -> Type {
 }
 
 /// One pointer less, if it is one.
+#[inline]
 pub fn pointee(ty: &Type) -> Option<&Type> {
     match &**ty {
+        TypeKind::External { args, .. } if args.is_empty() => None,
         TypeKind::Bounds(bounds) | TypeKind::Parameter { bounds, .. } => {
             let has_own_trait = bounds.iter().any(|bound| project_id(bound).is_some());
             bounds.iter().find_map(pointee).filter(|_| !has_own_trait)

@@ -103,6 +103,10 @@ impl<'a> Layout<'a> {
     }
 
     fn is_test(&self, path: &Path) -> bool {
+        self.is_test_in(path, self.package_of(path))
+    }
+
+    fn is_test_in(&self, path: &Path, package: Option<usize>) -> bool {
         let by_package = |index: usize| {
             let package = &self.packages[index];
             // The package at the root is what the user asked about, whatever its name.
@@ -110,19 +114,20 @@ impl<'a> Layout<'a> {
             (is_inner && is_test_name(&package.crate_name))
                 || (path.ends_with("build.rs") && path.parent() == Some(&package.folder))
         };
-        (is_test_path(path) || self.package_of(path).is_some_and(by_package))
+        (is_test_path(path) || package.is_some_and(by_package))
             && !self.named_tests.iter().any(|named| path.starts_with(named))
     }
 
     fn read(&self, path: PathBuf) -> Option<Result<SourceFile, Unread>> {
         let language = read::language_of(&path)?;
-        let is_test = self.is_test(&path);
+        let package = self.package_of(&path);
+        let is_test = self.is_test_in(&path, package);
         if is_test && language == Language::Rust {
             return None;
         }
         Some(match read::text(&self.root.join(&path)) {
             Ok(text) => Ok(SourceFile {
-                package: self.package_of(&path),
+                package,
                 path,
                 text,
                 language,
@@ -140,8 +145,8 @@ fn settings(
     files: &[SourceFile],
 ) -> Settings {
     let of_file = |file: &SourceFile| {
-        let path = normalise(&root.join(&file.path));
-        let overrides = || config.overrides_for(&path);
+        let path = (!config.overrides.is_empty()).then(|| normalise(&root.join(&file.path)));
+        let overrides = || path.iter().flat_map(|path| config.overrides_for(path));
         let schema = overrides().find_map(|entry| entry.schema.as_ref());
         FileSettings {
             dialect: dialect

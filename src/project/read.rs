@@ -1,6 +1,5 @@
 //! One file's bytes to text, within the size limits. Knows nothing of syntax.
 
-use std::borrow::Cow;
 use std::fs;
 use std::io::Read;
 use std::path::Path;
@@ -56,12 +55,12 @@ pub(super) fn unreadable(error: impl std::fmt::Display) -> String {
     format!("cannot be read: {error}")
 }
 
-fn decode(mut bytes: Vec<u8>) -> String {
-    let text_length = match encoding_rs::UTF_8.decode(&bytes).0 {
-        Cow::Owned(text) => return text,
-        Cow::Borrowed(text) => text.len(),
-    };
-    // Valid UTF-8 keeps its buffer, less the byte order mark, so that a dump is held only once.
-    bytes.drain(..bytes.len() - text_length);
-    String::from_utf8(bytes).expect("the decoder borrows only valid UTF-8")
+fn decode(bytes: Vec<u8>) -> String {
+    // Valid UTF-8 keeps its buffer, so that a dump is held only once.
+    let mut text = String::from_utf8(bytes)
+        .unwrap_or_else(|error| encoding_rs::UTF_8.decode(error.as_bytes()).0.into_owned());
+    if text.starts_with('\u{feff}') {
+        text.remove(0);
+    }
+    text
 }

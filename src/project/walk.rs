@@ -1,9 +1,10 @@
 //! Lists the files that may belong to a project. Opens none of them.
 
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 use ignore::{IncrementalIgnore, WalkBuilder};
-use walkdir::WalkDir;
+use walkdir::{DirEntry, WalkDir};
 
 use super::manifest::MANIFEST_NAME;
 use super::paths::relative;
@@ -83,7 +84,12 @@ impl Walk<'_> {
         let prefix = relative(top, self.root);
         let mut ignored = ignore_files(top);
         let mut links = Vec::new();
-        let mut entries = WalkDir::new(top).min_depth(1).max_depth(depth).into_iter();
+        // Seeing a folder's marks first saves asking each folder for them.
+        let walk = WalkDir::new(top)
+            .min_depth(1)
+            .max_depth(depth)
+            .sort_by(|a, b| order(a).cmp(&order(b)));
+        let mut entries = walk.into_iter();
         while let Some(entry) = entries.next() {
             let entry = match entry {
                 Ok(entry) => entry,
@@ -97,19 +103,26 @@ impl Walk<'_> {
             };
             let kind = entry.file_type();
             let name = Path::new(entry.file_name());
+            if entry.depth() > 1
+                && is_mark(&entry)
+                && let Some(folder) = entry.path().parent()
+                && self.sets_aside(folder)
+            {
+                entries.skip_current_dir();
+                continue;
+            }
             // Most files of a mixed repository end here, before any pattern is tried on them.
             if !(kind.is_dir() || kind.is_symlink() || kind.is_file() && is_wanted(name)) {
                 continue;
             }
-            let path = prefix.join(entry.relative_path());
+            let inner = entry.relative_path();
+            let path = prefix.join(inner);
             let is_folder = kind.is_dir() || (kind.is_symlink() && entry.path().is_dir());
             let is_left_out = entry.is_hidden()
                 || (is_folder && (entry.depth() == depth || is_foreign(entry.path(), &path)))
                 || self.config.excludes(entry.path())
-                || ignored
-                    .matched(entry.relative_path(), is_folder)
-                    .is_ignore()
-                || (is_folder && self.sets_aside_as_project(entry.path(), &path));
+                || ignored.matched(inner, is_folder).is_ignore()
+                || (is_folder && kind.is_symlink() && self.sets_aside(entry.path()));
             if is_left_out {
                 if kind.is_dir() {
                     entries.skip_current_dir();
@@ -160,13 +173,26 @@ impl Walk<'_> {
         }
     }
 
-    fn sets_aside_as_project(&mut self, absolute: &Path, path: &Path) -> bool {
+    /// Whether a folder is a vendored crate, or a project of its own.
+    fn sets_aside(&mut self, absolute: &Path) -> bool {
+        if absolute.join(VENDORED_MARK).exists() {
+            return true;
+        }
+        let path = relative(absolute, self.root);
         let is_project = absolute.join(CONFIG_NAME).is_file() && scope::stands_alone(absolute);
-        if is_project && !is_test_path(path) {
-            self.listing.nested_projects.push(path.to_owned());
+        if is_project && !is_test_path(&path) {
+            self.listing.nested_projects.push(path);
         }
         is_project
     }
+}
+
+fn is_mark(entry: &DirEntry) -> bool {
+    entry.file_name() == VENDORED_MARK || entry.file_name() == CONFIG_NAME
+}
+
+fn order(entry: &DirEntry) -> (bool, &OsStr) {
+    (!is_mark(entry), entry.file_name())
 }
 
 fn is_wanted(path: &Path) -> bool {
@@ -179,7 +205,7 @@ fn is_foreign(absolute: &Path, folder: &Path) -> bool {
     let is_named_so = FOREIGN_FOLDERS.iter().any(|name| folder.ends_with(name))
         && !folder.iter().any(|name| name == "src")
         && !absolute.join(MANIFEST_NAME).exists();
-    is_named_so || folder.ends_with("node_modules") || absolute.join(VENDORED_MARK).exists()
+    is_named_so || folder.ends_with("node_modules")
 }
 
 fn ignore_files(top: &Path) -> IncrementalIgnore {

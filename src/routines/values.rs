@@ -136,7 +136,7 @@ impl Builder {
                 }
                 _ => ExprKind::Call {
                     callee: self.path(*name, span),
-                    args: operands,
+                    args: operands.into(),
                 },
             },
             (Expr::Case(tests, _), _) => {
@@ -176,7 +176,7 @@ fn method(receiver: ExprId, name: &str, args: Vec<ExprId>) -> ExprKind {
     ExprKind::Method {
         receiver,
         name: name.into(),
-        type_args: Vec::new(),
-        args,
+        type_args: Box::default(),
+        args: args.into(),
     }
 }

@@ -2,6 +2,8 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use smallvec::SmallVec;
+
 use super::Program;
 use super::items::{BodySource, MentionKind, Site, WrittenPath};
 use super::names::{Definition, Namespace};
@@ -10,7 +12,7 @@ use crate::ir::{FunctionId, Type, TypeKind};
 use crate::source::{FileId, Name};
 
 /// A word's hash, which is cheaper than interning it. A collision only makes more functions matter.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Word(u64);
 
 impl Word {
@@ -57,11 +59,11 @@ pub struct Caller {
 /// The mentions of the whole program, by key. It does not depend on the seeds.
 #[derive(Default)]
 pub struct Callers {
-    pub by_key: FxHashMap<Key, Vec<Caller>>,
+    pub by_key: FxHashMap<Key, SmallVec<[Caller; 1]>>,
     pub used_as_values: FxHashSet<FunctionId>,
     /// By the name of a type: the files that name it, and the fields, variables, getters and
     /// aliases that hold it.
-    pub files: FxHashMap<Word, Vec<FileId>>,
+    pub files: FxHashMap<Word, SmallVec<[FileId; 4]>>,
     pub holders: FxHashMap<Word, FxHashSet<Name>>,
 }
 
@@ -77,6 +79,7 @@ impl Program<'_> {
                 callers: Callers::default(),
                 names: names.collect(),
             };
+            linker.callers.by_key.reserve(2 * self.functions().len());
             linker.link_program();
             linker.callers
         })
@@ -102,11 +105,7 @@ impl<'p> Linker<'_, 'p> {
             }
         }
         for &(ty, file) in &program.type_words {
-            self.callers
-                .files
-                .entry(Word::of(ty))
-                .or_default()
-                .push(file);
+            self.callers.files.entry(ty).or_default().push(file);
         }
         for &(ty, holder) in &program.items.holders {
             self.callers

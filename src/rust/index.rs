@@ -27,7 +27,7 @@ pub struct Index<'p> {
     pub macros: MacroTable,
     pub generated: Vec<(ScopeId, GeneratedItem)>,
     /// A type's name, and a file that names it.
-    pub type_words: Vec<(&'p str, FileId)>,
+    pub type_words: Vec<(super::callers::Word, FileId)>,
     /// Calls that could not be expanded, each with the index of its macro.
     unexpanded: Vec<(usize, MacroCall<'p>, Failure)>,
 }

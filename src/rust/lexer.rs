@@ -24,7 +24,7 @@ pub fn lex_without_tests(text: &str, file: FileId) -> Lexed<'_> {
 fn lex_with(text: &str, file: FileId, offset: u32, skips_tests: bool) -> Lexed<'_> {
     let bytes = text.as_bytes();
     // Few sizes, so that the allocator can hand the same room out again.
-    let mut tokens: Vec<Token> = Vec::with_capacity((text.len() / 8 + 32).next_power_of_two());
+    let mut tokens: Vec<Token> = Vec::with_capacity((text.len() / 6 + 24).next_power_of_two());
     let (mut fault, mut pairing) = (None, Pairing::default());
     let mut at = shebang_length(text);
     while let Some(&byte) = bytes.get(at) {

@@ -1,15 +1,22 @@
 //! Remembers what a written path or type means in a scope, since a file repeats the same few.
 
+use std::hash::BuildHasher;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use rustc_hash::FxHashMap;
+use hashbrown::HashTable;
+use rustc_hash::FxBuildHasher;
 
 use super::Program;
 use super::token::{Token, Tokens};
 use super::types::Context;
 use crate::ir::{Path, Type};
+use crate::source::Span;
 
-type ByText<T> = Mutex<FxHashMap<smallvec::SmallVec<[u8; 32]>, T>>;
+/// Each meaning with the hash of its text, and a place where that is written.
+type ByText<T> = Mutex<HashTable<(u64, Span, T)>>;
+
+/// Most scopes that are asked at all are asked this much, and growing to it step by step is slow.
+const USUAL_ENTRIES: usize = 28;
 
 #[derive(Default)]
 pub struct ScopeMemo {
@@ -37,7 +44,8 @@ impl Program<'_> {
         if tokens.is_empty() || !context.imports.is_empty() || !tokens.iter().all(is_plain) {
             return read();
         }
-        let text = self.project.sources.text(tokens.span());
+        let (sources, span) = (&self.project.sources, tokens.span());
+        let text = sources.text(span);
         // A macro can put together tokens that were not written so.
         if !std::ptr::eq(text.as_ptr(), tokens[0].text.as_ptr())
             || !text.ends_with(tokens[tokens.len() - 1].text)
@@ -49,10 +57,19 @@ impl Program<'_> {
                 .lock()
                 .unwrap_or_else(PoisonError::into_inner)
         };
-        let known = table().get(text.as_bytes()).cloned();
+        let hash = FxBuildHasher.hash_one(text);
+        let known = table()
+            .find(hash, |(known, place, _)| {
+                *known == hash && sources.text(*place) == text
+            })
+            .map(|(.., meaning)| meaning.clone());
         known.unwrap_or_else(|| {
             let meaning = read();
-            table().insert(text.as_bytes().into(), meaning.clone());
+            let mut table = table();
+            if table.is_empty() {
+                table.reserve(USUAL_ENTRIES, |(hash, ..)| *hash);
+            }
+            table.insert_unique(hash, (hash, span, meaning.clone()), |(hash, ..)| *hash);
             meaning
         })
     }

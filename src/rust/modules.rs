@@ -18,7 +18,7 @@ pub fn build_names(project: &Project, files: &Files, index: &mut Index) -> Names
         project,
         files,
         items: &mut index.items,
-        names: Names::new(index.file_scopes.iter().copied().collect()),
+        names: Names::new(project, files, index.file_scopes.iter().copied().collect()),
         folders: FxHashMap::default(),
     };
     tree.link_modules();

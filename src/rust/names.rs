@@ -4,9 +4,11 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use rustc_hash::FxHashMap;
 
+use super::files::Files;
 use super::items::{Anchor, Import, ScopeId, Site, WrittenPath};
 use super::{Program, TypeDefKind};
 use crate::ir::{ConstId, FunctionId, TypeId};
+use crate::project::{Package, Project};
 use crate::source::{FileId, Name};
 
 /// How many imports one lookup may follow in a row, and in all.
@@ -40,6 +42,8 @@ type Entry = (Definition, bool);
 
 pub struct Names {
     file_scopes: FxHashMap<FileId, ScopeId>,
+    /// By package, and the name that it knows a crate by: the root, if that is the project's own.
+    crates: FxHashMap<(usize, Name), Option<ScopeId>>,
     /// By `ScopeId`. One scope's names are asked for together, so they are kept together.
     scopes: Vec<ScopeNames>,
 }
@@ -55,9 +59,22 @@ struct ScopeNames {
 }
 
 impl Names {
-    pub fn new(file_scopes: FxHashMap<FileId, ScopeId>) -> Self {
+    pub fn new(project: &Project, files: &Files, file_scopes: FxHashMap<FileId, ScopeId>) -> Self {
+        let root = |package: &Package| file_scopes.get(&files.at(&package.library_root)?).copied();
+        let roots: Vec<_> = project.packages.iter().map(root).collect();
+        let mut crates = FxHashMap::default();
+        for (index, package) in project.packages.iter().enumerate() {
+            crates.insert((index, Name::from(&package.crate_name)), roots[index]);
+            for dependency in &package.dependencies {
+                crates.insert(
+                    (index, Name::from(&dependency.import_name)),
+                    dependency.local.and_then(|local| roots[local]),
+                );
+            }
+        }
         Self {
             file_scopes,
+            crates,
             scopes: Vec::new(),
         }
     }
@@ -164,10 +181,14 @@ impl Program<'_> {
     }
 }
 
+fn joined(path: &[Name], rest: &[Name]) -> Arc<[Name]> {
+    path.iter().chain(rest).copied().collect()
+}
+
 /// One lookup, with what guards it against cycles.
 struct Search<'a, 'p> {
     program: &'a Program<'p>,
-    following: Vec<&'a Import>,
+    following: smallvec::SmallVec<[&'a Import; 4]>,
     followed: usize,
     is_memoised: bool,
 }
@@ -176,7 +197,7 @@ impl<'a, 'p> Search<'a, 'p> {
     fn new(program: &'a Program<'p>) -> Self {
         Self {
             program,
-            following: Vec::new(),
+            following: smallvec::SmallVec::new(),
             followed: 0,
             is_memoised: false,
         }
@@ -231,7 +252,7 @@ impl<'a, 'p> Search<'a, 'p> {
                     }
                 }
                 Definition::External(path) => {
-                    return Some((Definition::External([&path, rest].concat().into()), &[]));
+                    return Some((Definition::External(joined(&path, rest)), &[]));
                 }
                 _ => break,
             };
@@ -256,7 +277,7 @@ impl<'a, 'p> Search<'a, 'p> {
             .iter()
             .find_map(|glob| match glob {
                 (Definition::External(path), true) => {
-                    Some(Definition::External([path, &[name][..]].concat().into()))
+                    Some(Definition::External(joined(path, &[name])))
                 }
                 _ => None,
             })
@@ -283,25 +304,13 @@ impl<'a, 'p> Search<'a, 'p> {
 
     fn local_crate(&self, scope: ScopeId, name: Name) -> Option<Definition> {
         let Program {
-            project,
             files,
             items,
             names,
             ..
         } = self.program;
-        let package = &project.packages[files.package(items.scope(scope).file)?];
-        let library = match package
-            .dependencies
-            .iter()
-            .find(|dependency| name == dependency.import_name)
-        {
-            Some(dependency) => &project.packages[dependency.local?],
-            None if name == package.crate_name => package,
-            None => return None,
-        };
-        names
-            .file_scope(files.at(&library.library_root)?)
-            .map(Definition::Module)
+        let package = files.package(items.scope(scope).file)?;
+        names.crates.get(&(package, name))?.map(Definition::Module)
     }
 
     fn member(&mut self, scope: ScopeId, name: Name, namespace: Namespace) -> Option<Definition> {

@@ -32,7 +32,7 @@ pub struct Program<'p> {
     /// By `ScopeId`.
     pub(super) memos: Vec<super::memo::ScopeMemo>,
     pub(super) macros: MacroTable,
-    pub(super) type_words: Vec<(&'p str, FileId)>,
+    pub(super) type_words: Vec<(super::callers::Word, FileId)>,
     function_list: Vec<Function>,
     constant_list: Vec<Const>,
     type_list: Vec<TypeDef>,

@@ -108,6 +108,7 @@ pub fn angle_end(tokens: &[Token], start: usize) -> usize {
 }
 
 /// The position after the `::<…>` at `at`, or `at` if there is none.
+#[inline(always)]
 pub fn turbofish_end(tokens: &[Token], at: usize) -> usize {
     match tokens.text(at) == "::" && tokens.text(at + 1) == "<" {
         true => angle_end(tokens, at + 1),
@@ -116,6 +117,7 @@ pub fn turbofish_end(tokens: &[Token], at: usize) -> usize {
 }
 
 /// The first of `stops` that is outside all groups and generic lists, or else the end.
+#[inline(always)]
 pub fn until(tokens: &[Token], mut at: usize, stops: &[&str]) -> usize {
     while let Some(token) = tokens.get(at) {
         if token.kind == Kind::Close || stops.contains(&token.text) {
@@ -150,6 +152,7 @@ pub fn type_end(tokens: &[Token], mut at: usize) -> usize {
 }
 
 /// The non-empty parts of a list of types, fields or parameters.
+#[inline(always)]
 pub fn split<'t, 'p>(
     tokens: &'t [Token<'p>],
     separator: &'static str,

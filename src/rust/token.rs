@@ -144,14 +144,21 @@ impl<'p> Tokens<'p> for [Token<'p>] {
         Some(start + found)
     }
 
+    #[inline]
     fn span(&self) -> Span {
         let (Some(first), Some(last)) = (self.first(), self.last()) else {
             return Span::default();
         };
-        let hygiene = first.hygiene.max(last.hygiene);
-        let belongs = |token: &&Token| token.hygiene == hygiene;
-        let first = self.iter().find(belongs).unwrap_or(first).span();
-        let last = self.iter().rfind(belongs).unwrap_or(last).span();
+        let (first, last) = if first.hygiene == last.hygiene {
+            (first, last)
+        } else {
+            let belongs = |token: &&Token| token.hygiene == first.hygiene.max(last.hygiene);
+            (
+                self.iter().find(belongs).unwrap_or(first),
+                self.iter().rfind(belongs).unwrap_or(last),
+            )
+        };
+        let (first, last) = (first.span(), last.span());
         if first.file == last.file && first.start <= last.start {
             let end = last.end.max(first.end);
             Span { end, ..first }

@@ -360,7 +360,7 @@ impl<'p> Reader<'_, 'p> {
 
     fn value_path(self, syntax: &PathSyntax) -> Path {
         let mut path = Path {
-            segments: syntax.written.names.clone(),
+            segments: syntax.written.names.to_vec(),
             target: Target::External,
             type_args: self.arguments(syntax),
         };

@@ -5,7 +5,7 @@ use std::path::Path;
 use crate::engine::Engine;
 use crate::project::{Dependency, Project};
 use crate::source::FileId;
-use crate::sql::{Cursor, Evidence};
+use crate::sql::{Cursor, Evidence, with_lowercase};
 
 /// What the statements of a text say about their engine.
 #[derive(Clone, Copy, Debug, Default)]
@@ -124,12 +124,14 @@ pub fn lexing_hint(project: &Project, file: FileId) -> Option<Engine> {
 
 fn named_by(text: &str) -> Option<Engine> {
     let mut words = text.split(|c: char| !c.is_ascii_alphanumeric());
-    words.find_map(|word| match word.to_ascii_lowercase().as_str() {
-        "postgres" | "postgresql" | "pg" | "psql" | "pgsql" => Some(Engine::Postgres),
-        "mysql" => Some(Engine::Mysql),
-        "mariadb" => Some(Engine::Mariadb),
-        "sqlite" | "sqlite3" | "rusqlite" | "libsql" => Some(Engine::Sqlite),
-        _ => None,
+    words.find_map(|word| {
+        with_lowercase(word, |word| match word {
+            "postgres" | "postgresql" | "pg" | "psql" | "pgsql" => Some(Engine::Postgres),
+            "mysql" => Some(Engine::Mysql),
+            "mariadb" => Some(Engine::Mariadb),
+            "sqlite" | "sqlite3" | "rusqlite" | "libsql" => Some(Engine::Sqlite),
+            _ => None,
+        })
     })
 }
 

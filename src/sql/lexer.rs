@@ -325,7 +325,9 @@ impl<'a> Lexer<'a> {
         if !self.byte(1).is_ascii_punctuation() {
             return (Kind::Symbol, 1);
         }
-        let operator = OPERATORS.iter().find(|text| rest.starts_with(*text));
+        let operator = OPERATORS.iter().find(|text| {
+            text.as_bytes()[..2] == [self.byte(0), self.byte(1)] && rest.starts_with(*text)
+        });
         (Kind::Symbol, operator.map_or(1, |text| text.len()))
     }
 

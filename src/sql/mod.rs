@@ -27,7 +27,7 @@ pub use lexer::Lexer;
 pub use query::*;
 pub use sniff::looks_like_sql;
 pub use split::{RawStatement, Statements};
-pub use token::{HOLE, Kind, Token};
+pub use token::{HOLE, Kind, Token, with_lowercase};
 
 use crate::engine::Engine;
 use convert::Converter;

@@ -139,13 +139,9 @@ pub fn holes_in(text: &str) -> impl Iterator<Item = u32> {
 /// Calls `read` with a short word in lowercase, without allocating. A long word is no keyword,
 /// and is passed as empty.
 pub fn with_lowercase<T>(word: &str, read: impl FnOnce(&str) -> T) -> T {
-    let mut buffer = [0; 24];
-    let Some(lower) = buffer.get_mut(..word.len()) else {
-        return read("");
-    };
-    lower.copy_from_slice(word.as_bytes());
+    let mut lower = arrayvec::ArrayString::<24>::from(word).unwrap_or_default();
     lower.make_ascii_lowercase();
-    read(str::from_utf8(lower).unwrap_or_default())
+    read(&lower)
 }
 
 /// The words that give a query its structure. Any other word can be a name.

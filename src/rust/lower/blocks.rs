@@ -6,6 +6,7 @@ use super::{Lowered, Lowerer};
 use crate::ir::{Arm, ExprId, ExprKind};
 use crate::rust::items::Site;
 use crate::rust::scan::read_imports;
+use crate::rust::syntax::{element_end, expression_end};
 use crate::rust::token::{Token, Tokens};
 use crate::source::{Name, Span};
 
@@ -28,6 +29,14 @@ fn labelled(
         label.map(|label| label_name(frame, &label.name)),
         frame.at(start),
     )
+}
+
+/// Where the body of a match arm ends. After a block the comma may be left out.
+fn arm_end(tokens: &[Token], start: usize) -> usize {
+    match expression_end(tokens, start) {
+        next_arrow if tokens.text(next_arrow) == "=>" => element_end(tokens, start).min(next_arrow),
+        end => end,
+    }
 }
 
 impl<'p> Lowerer<'_, 'p> {
@@ -133,23 +142,40 @@ impl<'p> Lowerer<'_, 'p> {
 
     pub(super) fn matching(&mut self, frame: &Frame<'_, 'p>, written: &syn::ExprMatch) -> Lowered {
         let subject = self.expression(frame, &written.expr).id;
-        let arms = written.arms.iter().map(|arm| {
-            self.scoped(|this| Arm {
-                pattern: this.pattern(frame, &arm.pat),
-                guard: match &arm.pat {
-                    syn::Pat::Guard(guarded) => Some(this.expression(frame, &guarded.guard).id),
-                    _ => None,
-                },
-                body: this.expression(frame, &arm.body).id,
-            })
-        });
-        let kind = ExprKind::Match(subject, arms.collect());
+        let open = frame.at(written.brace_token.span.join());
+        let kind = ExprKind::Match(subject, self.arms(frame.tokens.inside(open)));
         self.node(
             frame,
             kind,
             frame.at(written.match_token.span),
-            frame.close(written.brace_token.span.join()),
+            frame.tokens.after(open) - 1,
         )
+    }
+
+    fn arms(&mut self, tokens: &[Token<'p>]) -> Vec<Arm> {
+        let frame = Frame::new(tokens, false);
+        let (mut arms, mut at) = (Vec::new(), 0);
+        while at < tokens.len() {
+            if tokens.text(at) == "#"
+                && let Some(next) = frame.left_out(at)
+            {
+                at = next.max(at + 1);
+                continue;
+            }
+            let Some(arrow) = tokens.find(at, "=>") else {
+                self.refuse(tokens.rest(at), "expected `=>`");
+                break;
+            };
+            let (head, end) = (tokens.part(at, arrow), arm_end(tokens, arrow + 1));
+            let guard = head.find(0, "if");
+            arms.push(self.scoped(|this| Arm {
+                pattern: this.parse_pattern(head.part(0, guard.unwrap_or(head.len()))),
+                guard: guard.map(|keyword| this.nested(head.rest(keyword + 1))),
+                body: this.nested(tokens.part(arrow + 1, end)),
+            }));
+            at = end + usize::from(tokens.text(end) == ",");
+        }
+        arms
     }
 
     pub(super) fn endless_loop(

@@ -6,7 +6,7 @@ use super::operands::{
 };
 use super::render::Frame;
 use super::{Lowered, Lowerer};
-use crate::ir::{ExprId, ExprKind};
+use crate::ir::ExprKind;
 use crate::rust::attributes::Attributes;
 use crate::rust::syntax::{expression_end, is_macro_call};
 use crate::rust::token::{Token, Tokens};
@@ -181,7 +181,7 @@ impl<'p> Lowerer<'_, 'p> {
             };
         };
         if open > at && only_describes_error(tokens.text(at + 1), tokens.inside(open)) {
-            let args = vec![
+            let args = smallvec::smallvec![
                 self.node(
                     frame,
                     ExprKind::Opaque(Vec::new()),
@@ -193,11 +193,11 @@ impl<'p> Lowerer<'_, 'p> {
             return ExprKind::Method {
                 receiver: base.id,
                 name: tokens[at + 1].name(),
-                type_args: Vec::new(),
+                type_args: Box::default(),
                 args,
             };
         }
-        let args: Vec<ExprId> = elements(tokens.inside(open), false)
+        let args = elements(tokens.inside(open), false)
             .map(|argument| self.nested(argument))
             .collect();
         if open == at {

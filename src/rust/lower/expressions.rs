@@ -217,7 +217,7 @@ impl<'p> Lowerer<'_, 'p> {
         let callee = self.expression(frame, &call.func);
         let kind = ExprKind::Call {
             callee: callee.id,
-            args: self.list(frame, &call.args),
+            args: self.list(frame, &call.args).into(),
         };
         self.node(
             frame,

@@ -5,7 +5,6 @@ use rustc_hash::FxHashMap;
 use crate::ir::Slot;
 use crate::rust::token::Token;
 
-#[derive(Default)]
 pub struct Locals<'p> {
     /// Innermost last.
     bindings: Vec<Binding<'p>>,
@@ -23,6 +22,15 @@ struct Binding<'p> {
 }
 
 impl<'p> Locals<'p> {
+    pub fn new() -> Self {
+        const USUAL_COUNT: usize = 24;
+        Self {
+            bindings: Vec::with_capacity(USUAL_COUNT),
+            innermost: FxHashMap::with_capacity_and_hasher(USUAL_COUNT, Default::default()),
+            slot_count: 0,
+        }
+    }
+
     pub fn slot_count(&self) -> u32 {
         self.slot_count
     }

@@ -114,7 +114,7 @@ impl<'p> Lowerer<'_, 'p> {
             Namespace::Values,
         ) {
             (Definition::External(full), _) => full.to_vec(),
-            _ => path.names,
+            _ => path.names.to_vec(),
         };
         let name = segments.last().copied().unwrap_or_default();
         self.well_known(&name, tokens.inside(open), span)
@@ -222,8 +222,8 @@ impl<'p> Lowerer<'_, 'p> {
                 ExprKind::Method {
                     receiver,
                     name: "push_str".into(),
-                    type_args: Vec::new(),
-                    args: vec![self.add(ExprKind::Format(parts), span)],
+                    type_args: Box::default(),
+                    args: smallvec::smallvec![self.add(ExprKind::Format(parts), span)],
                 }
             }
             ("vec" | "smallvec", [element, _]) if tokens.text(element.len()) == ";" => {
@@ -360,7 +360,7 @@ impl<'p> Lowerer<'_, 'p> {
         ExprKind::Return(Some(self.add(
             ExprKind::Call {
                 callee,
-                args: vec![error],
+                args: smallvec::smallvec![error],
             },
             span,
         )))

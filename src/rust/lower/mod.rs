@@ -71,7 +71,7 @@ fn lower<'p>(
         context,
         blocks: &source.blocks,
         exprs: Vec::new(),
-        locals: Locals::default(),
+        locals: Locals::new(),
         budget: Budget::default(),
         depth: 0,
         macro_depth: 0,
@@ -168,7 +168,7 @@ impl<'p> Lowerer<'_, 'p> {
                 format!("it has more than {MAX_BODY_TOKENS} tokens"),
             ));
         }
-        if nesting(tokens) > MAX_NESTING {
+        if tokens.len() > MAX_NESTING && nesting(tokens) > MAX_NESTING {
             return Err(Refusal::Limit(
                 tokens[0].span(),
                 format!("brackets nest more than {MAX_NESTING} deep"),

@@ -75,7 +75,7 @@ impl<'p> Lowerer<'_, 'p> {
             Pat::Or(or) => Pattern::Or(or.cases.iter().map(|case| inner(self, case)).collect()),
             Pat::Paren(group) => inner(self, &group.pat),
             Pat::Reference(reference) => inner(self, &reference.pat),
-            Pat::Guard(guarded) => inner(self, &guarded.pat),
+
             Pat::Path(path) => {
                 let start = Self::path_start(frame, path.qself.as_ref(), &path.path);
                 self.operand_pattern(frame, start, first_slot, false)

@@ -1,8 +1,8 @@
 //! Hands tokens to syn, and maps its spans back to them. Knows nothing of the IR.
 //!
 //! Syn's cost is by the token, so it is shown only the structure, one level at a time. Attributes,
-//! test code, inner items, links (see `operands`) and what is inside macro calls, blocks and struct
-//! literals are left out:
+//! test code, inner items, links (see `operands`) and what is inside macro calls and braces are left
+//! out:
 //!
 //! | Written | Shown |
 //! |---|---|
@@ -154,15 +154,6 @@ pub fn is_constant(tokens: &[Token], at: usize) -> bool {
         && starts_statement(tokens, at)
 }
 
-/// Whether what is inside braces belongs to a `match`.
-fn has_arms(tokens: &[Token]) -> bool {
-    tokens
-        .top_level()
-        .map(|at| tokens[at].text)
-        .find(|text| matches!(*text, "=>" | ";"))
-        == Some("=>")
-}
-
 struct Renderer<'r, 't, 'p> {
     frame: &'r Frame<'t, 'p>,
 
@@ -181,8 +172,7 @@ impl Renderer<'_, '_, '_> {
             } else if let Some(next) = operand_end(tokens, at) {
                 self.operand(at, next)?
             } else if tokens.is(at, Kind::Open) {
-                let has_content = tokens.text(at) != "{" || has_arms(tokens.inside(at));
-                let next = self.group(at, has_content)?;
+                let next = self.group(at, tokens.text(at) != "{")?;
                 self.links_of_group(next)?
             } else {
                 self.single(at)?;

@@ -18,7 +18,6 @@ use crate::rust::token::{Kind, Token, Tokens, is_capitalised};
 const LONGEST_PATH: usize = 16;
 
 /// Kept from body to body for the sake of its allocations.
-#[derive(Default)]
 pub struct Scratch<'p> {
     mentions: Mentions<'p>,
     marks: u32,
@@ -29,6 +28,21 @@ pub struct Scratch<'p> {
 }
 
 impl<'p> Scratch<'p> {
+    pub fn new() -> Self {
+        const USUAL_MENTIONS: usize = 112;
+        Self {
+            mentions: Mentions {
+                entries: Vec::with_capacity(USUAL_MENTIONS),
+                words: Vec::with_capacity(2 * USUAL_MENTIONS),
+                handles_futures: false,
+            },
+            marks: 0,
+            seen: FxHashSet::with_capacity_and_hasher(USUAL_MENTIONS, FxBuildHasher),
+            locals: FxHashSet::with_capacity_and_hasher(USUAL_MENTIONS / 2, FxBuildHasher),
+            path: Vec::with_capacity(LONGEST_PATH),
+        }
+    }
+
     fn mention(&mut self, kind: MentionKind, words: &[&'p str]) {
         if self.seen.insert(FxBuildHasher.hash_one((kind, words))) {
             self.mentions.entries.push((kind, words.len() as u8));
@@ -37,14 +51,13 @@ impl<'p> Scratch<'p> {
     }
 }
 
-/// The capitalised words in the paths that functions mention.
-pub fn qualifiers<'p>(items: &Items<'p>) -> impl Iterator<Item = &'p str> {
+/// The words in the paths that functions mention.
+pub fn mentioned_words<'p>(items: &Items<'p>) -> impl Iterator<Item = &'p str> {
     let bodies = items
         .functions
         .iter()
         .filter_map(|(_, source)| source.body.as_ref());
-    let words = bodies.flat_map(|body| &body.mentions.words).copied();
-    words.filter(|word| is_capitalised(word))
+    bodies.flat_map(|body| &body.mentions.words).copied()
 }
 
 impl<'t, 'p> Scanner<'t, 'p> {

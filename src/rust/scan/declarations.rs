@@ -96,7 +96,8 @@ impl<'t, 'p> Scanner<'t, 'p> {
         let text = &self.around.sources.file(span.file).text;
         let mut before = text[..span.start as usize].trim_end_matches([' ', '\t']);
         while let Some(earlier) = before.strip_suffix('\n') {
-            let line_start = earlier.rfind('\n').map_or(0, |newline| newline + 1);
+            let line_start =
+                memchr::memrchr(b'\n', earlier.as_bytes()).map_or(0, |newline| newline + 1);
             let line = earlier[line_start..].trim_start();
             if !line.starts_with("///") {
                 break;
@@ -233,5 +234,8 @@ impl<'t, 'p> Scanner<'t, 'p> {
 }
 
 fn may_be_future(word: &str) -> bool {
-    matches!(word, "impl" | "Pin") || ["Fut", "Stream"].iter().any(|part| word.contains(part))
+    matches!(word, "impl" | "Pin")
+        || ["Fut", "Stream"]
+            .iter()
+            .any(|part| is_capitalised(word) && word.contains(part))
 }

@@ -11,6 +11,7 @@ pub use imports::read_imports;
 
 use super::Vocabulary;
 use super::attributes::{Attributes, needs_test};
+use super::callers::Word;
 use super::files::Files;
 use super::items::{
     Anchor, Code, Items, MacroCall, Module, ModuleContent, Scope, ScopeId, Site, WrittenPath,
@@ -36,7 +37,7 @@ pub struct ScannedFile<'p> {
     /// It starts with `#![cfg(test)]`.
     pub is_test: bool,
     /// The capitalised words in its imports and type declarations.
-    pub type_words: Vec<&'p str>,
+    pub type_words: Vec<Word>,
 }
 
 pub fn scan_file<'p>(around: Surroundings<'_, 'p>, file: FileId) -> ScannedFile<'p> {
@@ -66,12 +67,11 @@ pub fn scan_file<'p>(around: Surroundings<'_, 'p>, file: FileId) -> ScannedFile<
         .chain(imported.map(|name| name.as_str()))
         .chain(items.owners.iter().map(|owner| owner.name))
         .chain(items.holders.iter().map(|&(held, _)| held))
-        .chain(body::qualifiers(&items))
-        .collect::<rustc_hash::FxHashSet<_>>();
-    let type_words = type_words
-        .into_iter()
-        .filter(|word| is_capitalised(word))
-        .collect();
+        .chain(body::mentioned_words(&items))
+        .filter(|word| is_capitalised(word));
+    let mut type_words: Vec<Word> = type_words.map(Word::of).collect();
+    type_words.sort_unstable();
+    type_words.dedup();
     ScannedFile {
         items,
         is_test,
@@ -99,7 +99,7 @@ pub fn scan<'p>(
         }],
         depth: 0,
         has_complained: false,
-        scratch: body::Scratch::default(),
+        scratch: body::Scratch::new(),
     };
     while let Some(run) = scanner.pending.pop() {
         scanner.depth = run.depth;
