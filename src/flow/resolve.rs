@@ -113,7 +113,7 @@ impl<'p> Evaluator<'_, 'p> {
     {
         let program = self.shared.program;
         let next = move |ty: &&'t Type| match types::project_id(ty) {
-            Some(id) => program.type_details(id).deref_target.as_ref(),
+            Some(id) => program.deref_target(id),
             None => types::content(ty),
         };
         std::iter::successors(Some(ty), next).take(8)
@@ -182,12 +182,11 @@ impl<'p> Evaluator<'_, 'p> {
     pub fn dereferenced(&mut self, receiver: &Value, method: FunctionId) -> Option<Value> {
         let program = self.shared.program;
         let ty = types::innermost(receiver.ty.as_ref()?);
-        let details = program.type_details(types::project_id(ty)?);
+        let id = types::project_id(ty)?;
         let target = types::project_id(
-            details
-                .deref_target
-                .as_ref()
-                .filter(|_| details.members.len() > 1)?,
+            program
+                .deref_target(id)
+                .filter(|_| program.type_details(id).members.len() > 1)?,
         );
         let owner = types::project_id(program.signature(method).owner.as_ref()?);
         (owner.is_some() && owner == target).then(|| {

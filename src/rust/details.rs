@@ -65,7 +65,7 @@ impl<'p> Program<'p> {
         let source = self.type_source(id);
         let mut details = TypeDetails {
             derives: source.derives.iter().map(|&derive| derive.into()).collect(),
-            deref_target: self.deref_target(id),
+
             ..TypeDetails::default()
         };
         if let Some(owner) = source.items {

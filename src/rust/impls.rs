@@ -201,7 +201,14 @@ impl Program<'_> {
     }
 
     /// The `Target` of the type's `Deref` impl.
-    pub(super) fn deref_target(&self, id: TypeId) -> Option<Type> {
+    pub fn deref_target(&self, id: TypeId) -> Option<&Type> {
+        self.types[id.0 as usize]
+            .deref_target
+            .get_or_init(|| self.read_deref_target(id))
+            .as_ref()
+    }
+
+    fn read_deref_target(&self, id: TypeId) -> Option<Type> {
         listed(&self.impls().for_type, id).find_map(|owner| {
             let header = self.header(owner);
             let TypeKind::External { path, .. } = &**header.implements.as_ref()? else {

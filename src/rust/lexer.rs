@@ -29,63 +29,63 @@ fn lex_with(text: &str, file: FileId, offset: u32, skips_tests: bool) -> Lexed<'
     let mut at = shebang_length(text);
     while let Some(&byte) = bytes.get(at) {
         let mut shape = Shape::Plain;
-        let piece = match byte {
-            b' ' | b'\t'..=b'\r' => Piece::Blank(run_end(bytes, at + 1, spaces)),
-            b'a'..=b'z' | b'A'..=b'Z' | b'_' => word(text, at),
-            b'(' | b'[' | b'{' => {
+        let (kind, end) = match CLASSES[usize::from(byte)] {
+            Class::Space => {
+                at = run_end(bytes, at + 1, spaces);
+                continue;
+            }
+            Class::Letter
+                if let end = run_end(bytes, at + 1, word_bytes)
+                    && bytes
+                        .get(end)
+                        .is_some_and(|&next| CLASSES[usize::from(next)] != Class::Other) =>
+            {
+                (Kind::Word, end)
+            }
+            Class::Open => {
                 pairing.open(tokens.len());
-                Piece::Token(Kind::Open, at + 1)
+                (Kind::Open, at + 1)
             }
-            b')' | b']' | b'}' => {
+            Class::Close => {
                 pairing.close(tokens.len(), byte, &mut tokens);
-                Piece::Token(Kind::Close, at + 1)
+                (Kind::Close, at + 1)
             }
-            b',' | b';' | b'?' => Piece::Token(Kind::Punct, at + 1),
-            b'<' | b'>' => {
-                if bytes
-                    .get(at + 1)
-                    .is_some_and(|&next| next == byte || next == b'=')
-                {
+            Class::Operator => {
+                let next = bytes.get(at + 1).copied().unwrap_or(0);
+                if matches!(byte, b'<' | b'>') & ((next == byte) | (next == b'=')) {
                     shape = Shape::Joint;
                 }
-                Piece::Token(Kind::Punct, at + 1)
+                (Kind::Punct, at + operator_length(&bytes[at..]))
             }
-            b'/' if bytes.get(at + 1) == Some(&b'/') => Piece::Blank(line_end(bytes, at)),
-            b'/' if bytes.get(at + 1) == Some(&b'*') => block_comment(bytes, at),
-            b'"' => string(bytes, at, Kind::Text),
-            b'\'' => quote(text, at, Kind::Char),
-            b'0'..=b'9' => {
-                let follows_dot = tokens.last().is_some_and(|token| token.text == ".");
-                Piece::Token(Kind::Number, number_end(text, at, follows_dot))
-            }
-            b'!'..=b'~' if byte != b'\\' && byte != b'`' => {
-                Piece::Token(Kind::Punct, at + operator_length(&bytes[at..]))
-            }
-            _ => unusual(text, at),
+            Class::Single => (Kind::Punct, at + 1),
+            Class::Letter | Class::Other => match piece(text, at, tokens.last()) {
+                Piece::Token(kind, end) => (kind, end),
+                Piece::Blank(end) => {
+                    at = end;
+                    continue;
+                }
+                Piece::Fault(reason, end) => {
+                    let start = offset as usize + at;
+                    fault.get_or_insert((Span::new(file, start, start), reason));
+                    at = end;
+                    continue;
+                }
+            },
         };
-        at = match piece {
-            Piece::Token(kind, end) => {
-                tokens.push(Token {
-                    text: &text[at..end],
-                    file,
-                    start: offset + at as u32,
-                    width: 0,
-                    kind,
-                    shape,
-                    hygiene: 0,
-                });
-                let is_test = skips_tests && byte == b'{' && opens_test_module(&tokens);
-                let skipped = if is_test { module_end(text, end) } else { None };
-                // The usual single space is passed without a branch.
-                skipped.unwrap_or(end + usize::from(bytes.get(end) == Some(&b' ')))
-            }
-            Piece::Blank(end) => end,
-            Piece::Fault(reason, end) => {
-                let start = offset as usize + at;
-                fault.get_or_insert((Span::new(file, start, start), reason));
-                end
-            }
-        };
+        tokens.push(Token {
+            text: &text[at..end],
+            file,
+            start: offset + at as u32,
+            width: 0,
+            kind,
+            shape,
+            hygiene: 0,
+        });
+        // The usual single space is passed without a branch.
+        at = end + usize::from(bytes.get(end) == Some(&b' '));
+        if byte == b'{' && skips_tests && opens_test_module(&tokens) {
+            at = module_end(text, end).unwrap_or(end);
+        }
     }
     if !pairing.is_complete() {
         let (repaired, place) = repair(&tokens, text, offset);
@@ -94,6 +94,57 @@ fn lex_with(text: &str, file: FileId, offset: u32, skips_tests: bool) -> Lexed<'
         fault.get_or_insert((place, "unbalanced delimiters"));
     }
     Lexed { tokens, fault }
+}
+
+/// What a byte starts. `Other` needs a closer look, and may also go on from a word, as in `r"`.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Class {
+    Space,
+    Letter,
+    Open,
+    Close,
+    /// Punctuation that joins with nothing.
+    Single,
+    Operator,
+    Other,
+}
+
+const CLASSES: [Class; 256] = {
+    let mut all = [Class::Other; 256];
+    let mut byte = 0;
+    while byte < 128 {
+        all[byte as usize] = match byte {
+            b' ' | b'\t'..=b'\r' => Class::Space,
+            b'a'..=b'z' | b'A'..=b'Z' | b'_' => Class::Letter,
+            b'(' | b'[' | b'{' => Class::Open,
+            b')' | b']' | b'}' => Class::Close,
+            b',' | b';' | b'?' => Class::Single,
+            b'0'..=b'9' | b'/' | b'"' | b'\'' | b'#' | b'\\' | b'`' => Class::Other,
+            b'!'..=b'~' => Class::Operator,
+            _ => Class::Other,
+        };
+        byte += 1;
+    }
+    all
+};
+
+/// Everything but the commonest tokens, kept out of the main loop to keep that small.
+#[inline(never)]
+fn piece(text: &str, at: usize, previous: Option<&Token>) -> Piece {
+    let bytes = text.as_bytes();
+    match bytes[at..] {
+        [b'/', b'/', ..] => Piece::Blank(line_end(bytes, at)),
+        [b'/', b'*', ..] => block_comment(bytes, at),
+        [b'/' | b'#', ..] => Piece::Token(Kind::Punct, at + operator_length(&bytes[at..])),
+        [b'"', ..] => string(bytes, at, Kind::Text),
+        [b'\'', ..] => quote(text, at, Kind::Char),
+        [b'0'..=b'9', ..] => Piece::Token(
+            Kind::Number,
+            number_end(text, at, previous.is_some_and(|token| token.text == ".")),
+        ),
+        [b'a'..=b'z' | b'A'..=b'Z' | b'_', ..] => word(text, at),
+        _ => unusual(text, at),
+    }
 }
 
 /// Sets the width of each group as it is closed.
@@ -148,19 +199,24 @@ fn word_bytes(bytes: u64) -> u64 {
 }
 
 /// The end of the bytes that `belong`. They are tested eight at a time, since a branch on each would be mispredicted once in every word.
+#[inline(always)]
 fn run_end(bytes: &[u8], mut at: usize, belong: impl Fn(u64) -> u64) -> usize {
     loop {
-        let rest = bytes.get(at..).unwrap_or_default();
-        let eight = rest
-            .first_chunk()
-            .copied()
-            .unwrap_or_else(|| std::array::from_fn(|index| rest.get(index).copied().unwrap_or(0)));
+        let eight = match bytes.get(at..at + 8).and_then(<[u8]>::first_chunk) {
+            Some(eight) => *eight,
+            None => padded(bytes, at),
+        };
         let others = !belong(u64::from_le_bytes(eight)) & TOP_BITS;
         if others != 0 {
             return at + others.trailing_zeros() as usize / 8;
         }
         at += 8;
     }
+}
+
+#[cold]
+fn padded(bytes: &[u8], at: usize) -> [u8; 8] {
+    std::array::from_fn(|index| bytes.get(at + index).copied().unwrap_or(0))
 }
 
 fn opens_test_module(tokens: &[Token]) -> bool {
@@ -176,6 +232,7 @@ fn opens_test_module(tokens: &[Token]) -> bool {
 
 /// The position of the `}` that ends a module. `None` if it has to be read after all: it is broken,
 /// or it declares a file.
+#[inline(never)]
 fn module_end(text: &str, start: usize) -> Option<usize> {
     let bytes = text.as_bytes();
     let (mut at, mut depth) = (start, 1);
@@ -376,6 +433,7 @@ fn number_end(text: &str, start: usize, is_field: bool) -> usize {
     end
 }
 
+#[inline(always)]
 fn operator_length(bytes: &[u8]) -> usize {
     match bytes {
         [b'.', b'.', b'.' | b'=', ..] => 3,

@@ -120,8 +120,6 @@ pub struct TypeDetails {
     /// A struct's fields (`0`, `1`, … if positional), or an enum's variants, each typed as a tuple
     /// of its fields.
     pub members: Vec<Member>,
-    /// The target of its `Deref` impl.
-    pub deref_target: Option<Type>,
 }
 
 #[derive(Debug)]

@@ -67,6 +67,7 @@ pub(super) struct TypeEntry<'p> {
     source: TypeSource<'p>,
     details: OnceLock<TypeDetails>,
     pub supertraits: OnceLock<Vec<TypeId>>,
+    pub deref_target: OnceLock<Option<Type>>,
 }
 
 impl<'p> Program<'p> {
@@ -118,6 +119,7 @@ impl<'p> Program<'p> {
                         source,
                         details: OnceLock::new(),
                         supertraits: OnceLock::new(),
+                        deref_target: OnceLock::new(),
                     },
                 )
             })

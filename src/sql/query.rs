@@ -306,11 +306,13 @@ impl Expr {
         let mut next = Some(self);
         std::iter::from_fn(move || {
             let expr = next.take().or_else(|| pending.pop())?;
-            if !matches!(
-                expr,
-                Self::Column { .. } | Self::Placeholder(_) | Self::Literal(_)
-            ) {
-                expr.operands().for_each(|operand| pending.push(operand));
+            match expr {
+                Self::Column { .. } | Self::Placeholder(_) | Self::Literal(_) => {}
+                Self::Binary(_, left, right) => {
+                    pending.push(left);
+                    next = Some(right);
+                }
+                _ => expr.operands().for_each(|operand| pending.push(operand)),
             }
             Some(expr)
         })

@@ -15,6 +15,7 @@ mod statements;
 
 pub use literals::string_value;
 
+use std::cell::Cell;
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -31,6 +32,11 @@ use super::type_syntax::{Parameter, PathSyntax};
 use super::types::Context;
 use crate::ir::{Body, ConstId, Expr, ExprId, ExprKind, FunctionId, Path, Pattern};
 use crate::source::{Skipped, Span};
+
+thread_local! {
+/// Each body is built here, and then moved to a vector of its own size.
+static ROOM: Cell<Vec<Expr>> = const { Cell::new(Vec::new()) };
+}
 
 pub fn lower_function(
     program: &Program,
@@ -70,7 +76,7 @@ fn lower<'p>(
         program,
         context,
         blocks: &source.blocks,
-        exprs: Vec::new(),
+        exprs: ROOM.take(),
         locals: Locals::new(),
         budget: Budget::default(),
         depth: 0,
@@ -96,9 +102,9 @@ fn lower<'p>(
     }
     match root {
         Ok(root) => {
-            // Shrinking would leave the spare room in place, and a move frees it for the next body.
             let mut exprs = Vec::with_capacity(lowerer.exprs.len());
             exprs.append(&mut lowerer.exprs);
+            ROOM.set(lowerer.exprs);
             Some(Body {
                 exprs,
                 params,
@@ -174,7 +180,7 @@ impl<'p> Lowerer<'_, 'p> {
                 format!("brackets nest more than {MAX_NESTING} deep"),
             ));
         }
-        self.exprs.reserve(tokens.len().next_power_of_two() / 2);
+
         let root = self.nested(tokens);
         self.refusal.take().map_or(Ok(root), Err)
     }

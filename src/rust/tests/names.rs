@@ -159,7 +159,7 @@ fn details_hold_fields_and_attributes() {
         assert_eq!(name.attributes[0].value, "n");
         assert_eq!(other.members[0].name, "0");
         assert_eq!(
-            show::ty(program, other.deref_target.as_ref().unwrap()),
+            show::ty(program, program.deref_target(TypeId(1)).unwrap()),
             "u8"
         );
     });
