@@ -33,7 +33,7 @@ use crate::engine::Engine;
 use crate::ir::{Type, TypeKind};
 use crate::model::{Call, Context, Driver, HandleKind, Value};
 use crate::project::Project;
-use crate::source::FileId;
+use crate::source::{FileId, Name};
 
 /// In the order in which they are asked. The first ones send queries.
 static ALL: &[&dyn Driver] = &[
@@ -94,7 +94,7 @@ pub struct Drivers {
 struct PackageDrivers {
     /// Its dependencies, and those of the project's packages that it depends on. `None` without a
     /// manifest, where any may be in use.
-    crates: Option<BTreeSet<String>>,
+    crates: Option<rustc_hash::FxHashSet<&'static str>>,
     /// Each with its index in [`ALL`].
     active: Vec<(usize, &'static dyn Driver)>,
     engines: BTreeSet<Engine>,
@@ -180,13 +180,13 @@ impl Drivers {
 
 impl PackageDrivers {
     fn new(project: &Project, package: Option<usize>) -> Self {
-        let (mut crates, mut engines) = (BTreeSet::new(), BTreeSet::new());
+        let (mut crates, mut engines) = (rustc_hash::FxHashSet::default(), BTreeSet::new());
         let mut reached: Vec<usize> = package.into_iter().collect();
         let mut next = 0;
         while let Some(&index) = reached.get(next) {
             for dependency in &project.packages[index].dependencies {
                 reached.extend(dependency.local.filter(|local| !reached.contains(local)));
-                crates.insert(dependency.package_name.clone());
+                crates.insert(Name::from(&dependency.package_name).as_str());
                 if ALL.iter().any(|driver| {
                     driver
                         .clues()

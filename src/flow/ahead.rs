@@ -1,66 +1,113 @@
-//! Lowers the bodies that the evaluation will probably ask for, on another thread. It changes no result.
+//! Does on another thread what the evaluation will probably ask for: lowers bodies, and parses the
+//! SQL in them. It changes no result.
 
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use rustc_hash::FxHashMap;
 
 use super::enter::SMALL_HELPER;
 use super::summary::MAX_CALL_DEPTH;
-use crate::ir::{ExprKind, FunctionId, Target};
+use crate::drivers::Drivers;
+use crate::engine::Engine;
+use crate::ir::{Body, ExprId, ExprKind, FunctionId, Literal, Target};
+use crate::isolate::isolate;
 use crate::model::types;
+use crate::project::Project;
 use crate::rust::Program;
+use crate::source::{Name, Span};
+use crate::sql::{self, Parsed};
 
 /// A method's name says which is meant only if few functions have it.
 const MAX_NAMESAKES: usize = 2;
 
-pub(super) struct Lookahead<'a> {
-    program: &'a Program<'a>,
-    /// By function: how many calls away a query may be.
-    to_query: &'a [u8],
-    is_visited: Vec<bool>,
+/// The engine that a text was parsed for, and its statements. `None` once it is spoken for.
+type Parse = Option<(Option<Engine>, Vec<Parsed>)>;
+
+pub(super) struct Lookahead<'p> {
+    project: &'p Project,
+    program: &'p Program<'p>,
+    drivers: &'p Drivers,
+    /// By function.
+    is_visited: Vec<AtomicBool>,
+    parses: Mutex<FxHashMap<Name, Parse>>,
 }
 
-impl<'a> Lookahead<'a> {
-    pub fn new(program: &'a Program<'a>, to_query: &'a [u8]) -> Self {
+impl<'p> Lookahead<'p> {
+    pub fn new(project: &'p Project, program: &'p Program<'p>, drivers: &'p Drivers) -> Self {
         Self {
+            project,
             program,
-            to_query,
-            is_visited: vec![false; to_query.len()],
+            drivers,
+            is_visited: program
+                .functions()
+                .iter()
+                .map(|_| AtomicBool::new(false))
+                .collect(),
+            parses: Mutex::default(),
         }
     }
 
-    /// Lowers these and their likely callees, in the order of evaluation, until that has ended.
-    pub fn lower(&mut self, functions: impl Iterator<Item = FunctionId>, has_ended: &AtomicBool) {
+    /// Runs `work`. Until that ends, another thread lowers `functions`.
+    pub fn lowering<T>(
+        &self,
+        functions: impl Iterator<Item = FunctionId> + Send,
+        work: impl FnOnce() -> T,
+    ) -> T {
+        alongside(
+            functions.map(|id| {
+                self.program.signature(id);
+                self.program.body_ahead(id);
+            }),
+            work,
+        )
+    }
+
+    /// Runs `work`. Until that ends, another thread prepares `functions` and their likely callees.
+    /// `to_query` gives, by function, how many calls away a query may be.
+    pub fn preparing<T>(
+        &self,
+        mut functions: impl Iterator<Item = FunctionId> + Send,
+        to_query: &[u8],
+        work: impl FnOnce() -> T,
+    ) -> T {
         let mut pending = Vec::new();
-        for root in functions {
-            pending.push(root);
-            while let Some(id) = pending.pop() {
-                if has_ended.load(Ordering::Relaxed) {
-                    return;
-                }
-                if !std::mem::replace(&mut self.is_visited[id.0 as usize], true) {
-                    self.visit(id, &mut pending);
-                }
+        let step = move || {
+            let id = pending.pop().or_else(|| functions.next())?;
+            if !self.is_visited[id.0 as usize].swap(true, Ordering::Relaxed) {
+                self.visit(id, to_query, &mut pending);
             }
-        }
+            Some(())
+        };
+        alongside(std::iter::from_fn(step), work)
     }
 
-    fn visit(&self, id: FunctionId, pending: &mut Vec<FunctionId>) {
+    /// The statements of a literal, if they were parsed ahead as they would be for `hint`.
+    pub fn take_parsed(&self, text: Name, hint: Option<Engine>) -> Option<Vec<Parsed>> {
+        let (guess, parsed) = self.parses().insert(text, None)??;
+        (guess == hint || !sql::depends_on_dialect(&text)).then_some(parsed)
+    }
+
+    fn parses(&self) -> MutexGuard<'_, FxHashMap<Name, Parse>> {
+        self.parses.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn visit(&self, id: FunctionId, to_query: &[u8], pending: &mut Vec<FunctionId>) {
         let program = self.program;
         let signature = program.signature(id);
+        let Some(body) = program.body_ahead(id) else {
+            return;
+        };
         for ty in signature.params.iter().chain([&signature.output]) {
             if let Some(id) = types::project_id(types::innermost(ty)) {
                 program.type_details(id);
             }
         }
         let is_followed = |id: &FunctionId| {
-            usize::from(self.to_query[id.0 as usize]) <= MAX_CALL_DEPTH + 1
+            usize::from(to_query[id.0 as usize]) <= MAX_CALL_DEPTH + 1
                 || program.code_size(*id) <= SMALL_HELPER
         };
-        for expr in program
-            .body_ahead(id)
-            .iter()
-            .flat_map(|body| &body.exprs)
-            .rev()
-        {
+        for expr in body.exprs.iter().rev() {
             match &expr.kind {
                 ExprKind::Path(path) => match &path.target {
                     Target::Function(id) => pending.extend(Some(*id).filter(is_followed)),
@@ -71,19 +118,68 @@ impl<'a> Lookahead<'a> {
                     }
                     _ => {}
                 },
-                ExprKind::Method { name, .. } => {
+                ExprKind::Method {
+                    name,
+                    receiver,
+                    args,
+                    ..
+                } => {
                     let named = program.functions_named(*name);
+                    let is_method =
+                        |id: &FunctionId| program.function(*id).has_self && is_followed(id);
                     if named.len() <= MAX_NAMESAKES {
-                        pending.extend(
-                            named
-                                .iter()
-                                .copied()
-                                .filter(|id| program.function(*id).has_self && is_followed(id)),
-                        );
+                        pending.extend(named.iter().copied().filter(is_method));
+                    } else if let ExprKind::Local(slot) = body[*receiver].kind
+                        && let Some(index) = body
+                            .params
+                            .iter()
+                            .position(|param| super::pattern::sole_slot(param) == Some(slot))
+                        && let Some(ty) = signature.params.get(index)
+                        && let [only] = program.methods(types::without_pointers(ty), *name)[..]
+                    {
+                        pending.extend(Some(only).filter(is_method));
                     }
+                    self.parse_literals(body, args);
                 }
+                ExprKind::Call { args, .. } => self.parse_literals(body, args),
+                ExprKind::Macro { args, .. } => self.parse_literals(body, args),
                 _ => {}
             }
         }
     }
+
+    fn parse_literals(&self, body: &Body, arguments: &[ExprId]) {
+        for argument in arguments.iter().take(2).map(|id| &body[*id]) {
+            if let ExprKind::Literal(Literal::Text(text)) = argument.kind
+                && sql::looks_like_sql(&text)
+            {
+                self.parse(text, argument.span);
+            }
+        }
+    }
+
+    fn parse(&self, text: Name, span: Span) {
+        if self.parses().contains_key(&text) {
+            return;
+        }
+        let engines = self.drivers.engines(self.project, span.file);
+        let guess = engines.first().copied().filter(|_| engines.len() == 1);
+        // The evaluation meets the same fault, and names it.
+        if let Ok(parsed) = isolate("parsing SQL", span, || sql::parse(&text, guess)) {
+            self.parses().entry(text).or_insert(Some((guess, parsed)));
+        }
+    }
+}
+
+/// Runs `work`, while another thread takes as many of `steps` as there is time for.
+fn alongside<T>(mut steps: impl Iterator<Item = ()> + Send, work: impl FnOnce() -> T) -> T {
+    let has_ended = AtomicBool::new(false);
+    rayon::in_place_scope(|scope| {
+        if rayon::current_num_threads() > 1 {
+            scope.spawn(|_| while !has_ended.load(Ordering::Relaxed) && steps.next().is_some() {});
+        }
+        let result = work();
+        has_ended.store(true, Ordering::Relaxed);
+        result
+    })
 }

@@ -2,7 +2,6 @@
 
 use std::rc::Rc;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -38,6 +37,7 @@ pub struct Analyser<'p> {
     pub drivers: &'p Drivers,
     pub routines: &'p [Routine],
     pub(super) routines_by_name: FxHashMap<String, usize>,
+    pub(super) ahead: Arc<Lookahead<'p>>,
     /// By function: how many calls away a query may be.
     to_query: Arc<[u8]>,
     /// By function: the same for a network call, a guard or anything else that rules watch.
@@ -67,7 +67,19 @@ impl<'p> Analyser<'p> {
             .iter()
             .enumerate()
             .filter(|(_, routine)| !routine.name.is_empty());
+        let ahead = Arc::new(Lookahead::new(project, program, drivers));
+        let may_query = |id| drivers.may_query(project, program.function(id));
+        let querying = (0..program.functions().len() as u32)
+            .map(FunctionId)
+            .filter(|id| may_query(*id));
+        let (to_query, to_effect) = ahead.lowering(querying, || {
+            (
+                program.distances(&may_query),
+                program.distances(&|id| drivers.may_have_effect(program.function(id))),
+            )
+        });
         Self {
+            ahead,
             project,
             program,
             drivers,
@@ -75,10 +87,8 @@ impl<'p> Analyser<'p> {
             routines_by_name: named
                 .map(|(index, routine)| (routine_key(&routine.name), index))
                 .collect(),
-            to_query: program
-                .distances(&|id| drivers.may_query(project, program.function(id)))
-                .into(),
-            to_effect: program.distances(&|id| drivers.may_have_effect(program.function(id))),
+            to_query: to_query.into(),
+            to_effect,
             completed: FxHashSet::default(),
             states: FxHashMap::with_capacity_and_hasher(
                 program.functions().len(),
@@ -168,23 +178,19 @@ impl<'p> Analyser<'p> {
         }
     }
 
-    /// Evaluation is serial, so that its result is the same on every run. Another thread lowers
-    /// the bodies ahead of it, and then those that are likely to come next.
+    /// Evaluation is serial, so that its result is the same on every run. Another thread prepares
+    /// the functions ahead of it, and then those that are likely to come next.
     fn evaluate_all(&mut self, functions: &[FunctionId], likely_next: &[FunctionId]) {
-        let (program, to_query, has_ended) =
-            (self.program, self.to_query.clone(), AtomicBool::new(false));
-        rayon::in_place_scope(|scope| {
-            if rayon::current_num_threads() > 1 {
-                scope.spawn(|_| {
-                    Lookahead::new(program, &to_query)
-                        .lower(functions.iter().chain(likely_next).copied(), &has_ended)
-                });
-            }
-            for &id in functions {
-                self.evaluate_once(Unit::Function(id));
-            }
-            has_ended.store(true, Ordering::Relaxed);
-        });
+        let (ahead, to_query) = (self.ahead.clone(), self.to_query.clone());
+        ahead.preparing(
+            functions.iter().chain(likely_next).copied(),
+            &to_query,
+            || {
+                for &id in functions {
+                    self.evaluate_once(Unit::Function(id));
+                }
+            },
+        );
     }
 
     /// Whether a call of it can show its caller a query.

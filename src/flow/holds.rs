@@ -188,7 +188,9 @@ impl Evaluator<'_, '_> {
             },
             _ => false,
         };
-        held.extend(lasts.then_some(new));
+        if lasts {
+            held.push(new);
+        }
         if lasts && held.len() > MAX_HOLDS {
             let is_plain = |hold: &Hold| {
                 flow[hold.event]

@@ -82,7 +82,7 @@ impl Evaluator<'_, '_> {
         let mut operands = request.bindings.clone();
         let source = render(text, &mut operands);
         let engine = self.request_session(request, has_savepoint).kind.engine;
-        let statements = self.parse(&source, engine);
+        let statements = self.parse(&source, text.as_literal(), engine);
         let sources = &self.shared.project.sources;
         if sources.file(text.written_at.file).language == Language::Sql
             && self.current().connection.is_none()
@@ -143,7 +143,12 @@ impl Evaluator<'_, '_> {
         result
     }
 
-    fn parse(&mut self, source: &str, hint: Option<crate::engine::Engine>) -> Statements {
+    fn parse(
+        &mut self,
+        source: &str,
+        literal: Option<Name>,
+        hint: Option<crate::engine::Engine>,
+    ) -> Statements {
         if let Some(known) = self.shared.statements.get(source) {
             return known.clone();
         }
@@ -154,7 +159,12 @@ impl Evaluator<'_, '_> {
                 parsed.excludes_mariadb,
             )))
         };
-        let statements: Statements = sql::parse(source, hint).into_iter().map(sent).collect();
+        let ahead = literal.and_then(|text| self.shared.ahead.take_parsed(text, hint));
+        let statements: Statements = ahead
+            .unwrap_or_else(|| sql::parse(source, hint))
+            .into_iter()
+            .map(sent)
+            .collect();
         self.shared.flow.excludes_mariadb |= statements
             .iter()
             .flatten()

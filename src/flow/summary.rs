@@ -238,7 +238,7 @@ impl Evaluator<'_, '_> {
                 self.note_forwarded_sql(carried.id, &event);
                 self.push_event(event);
             }
-            let held = self.restate_holds(&summary.held, &substitution);
+            let held = self.restate_holds(self.held(), &summary.held, &substitution);
             self.path
                 .iter_mut()
                 .for_each(|path| path.held = held.clone());
@@ -274,14 +274,15 @@ impl Evaluator<'_, '_> {
     ) -> Event {
         let old = &self.shared.flow[carried.id];
         let flow = &self.shared.flow;
-        // The copy of the event before it, if the same was held there.
-        let alike = previous
-            .map(|(before, copy)| (&flow[before], &flow[copy]))
-            .filter(|(before, _)| before.held == old.held);
-        let held = alike.map_or_else(
-            || self.restate_holds(&old.held, substitution),
-            |(_, copy)| copy.held.clone(),
-        );
+        // Neighbours mostly hold the same, or one thing more.
+        let previous = previous.map(|(before, copy)| (&flow[before], &flow[copy]));
+        let alike = previous.filter(|(before, _)| before.held == old.held);
+        let held = match previous {
+            Some((before, copy)) if let Some(more) = old.held.strip_prefix(&*before.held) => {
+                self.restate_holds(copy.held.clone(), more, substitution)
+            }
+            _ => self.restate_holds(self.held(), &old.held, substitution),
+        };
         let session = old.session.as_ref().map(|session| {
             if let Some((
                 before,
@@ -333,14 +334,17 @@ impl Evaluator<'_, '_> {
     }
 
     /// The caller's holds, followed by the callee's.
-    fn restate_holds(&self, inner: &Holds, substitution: &Substitution) -> Holds {
+    fn restate_holds(&self, outer: Holds, inner: &[Hold], substitution: &Substitution) -> Holds {
+        if inner.is_empty() {
+            return outer;
+        }
         let restated = inner.iter().filter_map(|hold| {
             Some(Hold {
                 event: substitution.renamed(hold.event)?,
                 ..*hold
             })
         });
-        self.holding_all(self.held(), restated)
+        self.holding_all(outer, restated)
     }
 }
 

@@ -121,9 +121,10 @@ impl<'a> World<'a> {
             original.is_none_or(|event| {
                 inner.consulted.contains(&event.id)
                     || self.after(inner, event).any(|later| {
-                        later.guard.iter().any(|fact| {
-                            fact.failure().is_none() && fact.events().any(|id| id == event.id)
-                        })
+                        later
+                            .guard
+                            .iter()
+                            .any(|fact| fact.failure().is_none() && fact.concerns(event.id))
                     })
             })
         };
@@ -136,12 +137,13 @@ impl<'a> World<'a> {
     pub fn is_outcome_used(&self, trace: &'a Trace, write: &'a Event) -> bool {
         let is_outcome = |root: Root| root == Root::Count(write.id) || root == Root::Row(write.id);
         let mentions = |fact: &Fact| {
-            fact.operands().any(|value| {
-                value
-                    .dependencies()
-                    .iter()
-                    .any(|one| is_outcome(one.origin.root))
-            })
+            fact.concerns(write.id)
+                && fact.operands().any(|value| {
+                    value
+                        .dependencies()
+                        .iter()
+                        .any(|one| is_outcome(one.origin.root))
+                })
         };
         trace.consulted.contains(&write.id)
             || trace

@@ -107,20 +107,19 @@ fn pairs_with<'a>(
             inline: Some(Inline::Unmatched),
         }];
     }
-    let of_items = write
-        .event
-        .operands
-        .iter()
-        .filter(|_| is_insert)
-        .flat_map(|(_, value)| value.item_facts())
-        .filter(|fact| fact.is_absence());
-    let facts: Vec<_> = write
-        .event
-        .guard
-        .iter()
-        .chain(of_items)
-        .filter(|fact| fact.failure().is_none() && fact.events().any(|id| id == event.id))
-        .collect();
+    let of_items = || {
+        write
+            .event
+            .operands
+            .iter()
+            .flat_map(|(_, value)| value.item_facts())
+            .filter(|fact| fact.is_absence())
+    };
+    let is_about_read = |fact: &&Fact| fact.concerns(event.id) && fact.failure().is_none();
+    let mut facts: Vec<_> = write.event.guard.iter().filter(is_about_read).collect();
+    if is_insert {
+        facts.extend(of_items().filter(is_about_read));
+    }
     let mut reads = in_select_list(world, event, write, &facts);
     if reads.is_empty() {
         reads.extend(

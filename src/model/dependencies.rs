@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use arrayvec::ArrayVec;
 
-use super::{Change, Dependency, EventId, Origin, Root};
+use super::{Change, Dependency, EventId, Origin, Root, Shape, Value};
 
 /// The most dependencies that one value keeps.
 const MAX_DEPENDENCIES: usize = 16;
@@ -87,21 +87,35 @@ impl Gathering {
         if is_first && change == Change::Carried && !is_greatest {
             return self.passed_on.clone_from(others);
         }
-        for other in others.iter() {
-            let change = other.change.then(change);
-            // Below data, which column it was no longer matters, and a choice by an argument says nothing.
-            let origin = match other.origin.root {
-                _ if change >= Change::Carried => other.origin,
-                root @ (Root::Row(_) | Root::Count(_) | Root::Fresh(_)) => root.into(),
-                Root::Parameter(_) if change == Change::Vague => other.origin,
-                _ => continue,
-            };
-            self.add(Dependency {
-                origin,
-                change,
-                is_greatest: other.is_greatest || is_greatest,
-            });
+        others
+            .iter()
+            .for_each(|other| self.add_through(*other, change, is_greatest));
+    }
+
+    /// Adds what a value depends on, after one more change.
+    #[inline]
+    pub fn include(&mut self, value: &Value, change: Change) {
+        match value.shape() {
+            Shape::Exact(origin) => self.add_through((*origin).into(), change, false),
+            _ => self.extend(value.dependencies(), change),
         }
+    }
+
+    #[inline(always)]
+    pub fn add_through(&mut self, other: Dependency, change: Change, is_greatest: bool) {
+        let change = other.change.then(change);
+        // Below data, which column it was no longer matters, and a choice by an argument says nothing.
+        let origin = match other.origin.root {
+            _ if change >= Change::Carried => other.origin,
+            root @ (Root::Row(_) | Root::Count(_) | Root::Fresh(_)) => root.into(),
+            Root::Parameter(_) if change == Change::Vague => other.origin,
+            _ => return,
+        };
+        self.add(Dependency {
+            origin,
+            change,
+            is_greatest: other.is_greatest || is_greatest,
+        });
     }
 }
 
@@ -111,11 +125,7 @@ fn bit(key: u64) -> u64 {
 
 impl Dependencies {
     pub fn on(origin: Origin) -> Self {
-        Self(Some(Rc::new([Dependency {
-            origin,
-            change: Change::Carried,
-            is_greatest: false,
-        }])))
+        Self(Some(Rc::new([origin.into()])))
     }
 
     pub fn gather(fill: impl FnOnce(&mut Gathering)) -> Self {

@@ -3,6 +3,7 @@
 use std::hash::{Hash, Hasher};
 use std::rc::Rc;
 
+use arrayvec::ArrayVec;
 use smallvec::SmallVec;
 
 use super::{Contents, Dependencies, EventId, Origin, Root, Shape, Tag, Value};
@@ -131,6 +132,11 @@ impl Fact {
         &self.claim.choice
     }
 
+    /// Whether it rests on what this event gave.
+    pub fn concerns(&self, event: EventId) -> bool {
+        self.claim.events.contains(&event)
+    }
+
     pub fn events(&self) -> impl Iterator<Item = EventId> {
         self.claim.events.iter().copied()
     }
@@ -209,6 +215,9 @@ impl FromIterator<Fact> for Facts {
     fn from_iter<I: IntoIterator<Item = Fact>>(facts: I) -> Self {
         let mut all = Conjunction::default();
         for fact in facts {
+            if all.0.is_full() {
+                all.trim();
+            }
             all.0.push(fact);
         }
         all.trim();
@@ -218,14 +227,19 @@ impl FromIterator<Fact> for Facts {
 
 /// Facts that are being put together, on the stack.
 #[derive(Default)]
-pub(super) struct Conjunction(SmallVec<[Fact; 2 * MAX_FACTS]>);
+pub(super) struct Conjunction(ArrayVec<Fact, { 2 * MAX_FACTS }>);
 
 impl Conjunction {
     fn trim(&mut self) {
         let all = &mut self.0;
         while all.len() > MAX_FACTS {
-            let least_useful = (0..all.len() - 4).min_by_key(|&i| all[i].worth());
-            all.remove(least_useful.unwrap_or(0));
+            let (mut least, mut index) = (u8::MAX, 0);
+            for (at, worth) in all[..all.len() - 4].iter().map(Fact::worth).enumerate() {
+                if worth < least {
+                    (least, index) = (worth, at);
+                }
+            }
+            all.remove(index);
         }
     }
 
@@ -310,16 +324,21 @@ impl Facts {
             return later.clone();
         }
         let mut all = Conjunction::default();
-        all.0.extend_from_slice(self.iter().as_slice());
+        self.iter().for_each(|fact| all.0.push(*fact));
         all.and(later.iter().as_slice());
         all.finish()
     }
 
     pub fn retained(&self, keep: impl Fn(&Fact) -> bool) -> Self {
-        if self.iter().all(&keep) {
-            return self.clone();
+        let mut kept = Conjunction::default();
+        self.iter()
+            .filter(|fact| keep(fact))
+            .for_each(|fact| kept.0.push(*fact));
+        if kept.0.len() == self.iter().len() {
+            self.clone()
+        } else {
+            kept.finish()
         }
-        self.iter().filter(|fact| keep(fact)).cloned().collect()
     }
 
     pub fn weakened(&self) -> Self {
@@ -349,7 +368,8 @@ impl Facts {
         if self.is_shared_with(other) || self.is_empty() {
             return self.clone();
         }
-        let common = self.split(other).0;
+        let mut common = Conjunction::default();
+        self.split(other, &mut common, |_| {});
         match [self, other]
             .into_iter()
             .find(|side| side.is_exactly(&common.0))
@@ -359,19 +379,20 @@ impl Facts {
         }
     }
 
-    /// Those that `other` has too, and the rest.
-    fn split(&self, other: &Self) -> (Conjunction, Conjunction) {
-        let (mut common, mut own) = (Conjunction::default(), Conjunction::default());
-        for mine in self.iter() {
-            match other.iter().find(|theirs| theirs.is_same(mine)) {
+    /// Adds those that `other` has too to `common`, and hands the rest to `own`.
+    fn split(&self, other: &Self, common: &mut Conjunction, mut own: impl FnMut(Fact)) {
+        let theirs = other.iter().as_slice();
+        for (index, mine) in self.iter().enumerate() {
+            // Two paths mostly begin alike.
+            let beside = theirs.get(index).filter(|theirs| theirs.is_same(mine));
+            match beside.or_else(|| theirs.iter().find(|theirs| theirs.is_same(mine))) {
                 Some(theirs) => common.0.push(Fact {
                     is_certain: mine.is_certain && theirs.is_certain,
                     ..*mine
                 }),
-                None => own.0.push(*mine),
+                None => own(*mine),
             }
         }
-        (common, own)
     }
 
     /// Where two paths meet. Opposite facts cancel, and one that held on only one path stays as
@@ -380,11 +401,13 @@ impl Facts {
         if self.is_shared_with(other) {
             return self.clone();
         }
-        let (mut all, mine) = self.split(other);
+        let mut all = Conjunction::default();
+        let mut mine = Conjunction::default();
         let mut theirs = Conjunction::default();
-        theirs
-            .0
-            .extend(other.iter().filter(|fact| !self.contains(fact)).copied());
+        self.split(other, &mut all, |fact| mine.0.push(fact));
+        other.split(self, &mut Conjunction::default(), |fact| {
+            theirs.0.push(fact)
+        });
         for (side, others) in [(&mine, &theirs), (&theirs, &mine)] {
             for fact in side
                 .0
@@ -407,9 +430,8 @@ impl Fact {
             return self.failure().is_none() && (self.is_observed || self.kind == Kind::LessThan);
         }
         // "No row, or a row that passes a test" keeps the "no row", which is enough to get here.
-        let is_further_test = |other: &&Fact| {
-            other.failure().is_none() && other.events().any(|id| self.claim.events.contains(&id))
-        };
+        let is_further_test =
+            |other: &&Fact| other.failure().is_none() && other.events().any(|id| self.concerns(id));
         self.is_observed
             && others
                 .iter()

@@ -181,7 +181,7 @@ fn join_plain(alternatives: &[Alternative]) -> Value {
     }
     Value::mixed(Dependencies::gather(|all| {
         for (_, value) in alternatives {
-            all.extend(value.dependencies(), Change::Carried);
+            all.include(value, Change::Carried);
         }
         for (facts, _) in alternatives {
             facts

@@ -156,6 +156,19 @@ impl Origin {
         self.has_fields().then(|| self.fields().next()).flatten()
     }
 
+    /// With the fields that `other` takes from its own root.
+    pub(super) fn followed_like(self, other: Self) -> Self {
+        match self.root {
+            Root::Count(_) => self,
+            _ if !self.has_fields() => Self {
+                path: other.path,
+                ..self
+            },
+            _ if !other.has_fields() => self,
+            _ => other.fields().fold(self, Self::field),
+        }
+    }
+
     /// Fields past the fourth are dropped.
     pub fn field(self, name: Name) -> Self {
         let path = FIELD_PATHS.with_borrow_mut(|FieldPaths { paths, longer }| {
@@ -198,6 +211,16 @@ impl std::hash::Hash for Dependency {
         state.write_u64(
             self.origin.key() ^ (self.change as u64) << 60 ^ u64::from(self.is_greatest) << 63,
         );
+    }
+}
+
+impl From<Origin> for Dependency {
+    fn from(origin: Origin) -> Self {
+        Self {
+            origin,
+            change: Change::Carried,
+            is_greatest: false,
+        }
     }
 }
 

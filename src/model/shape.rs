@@ -19,6 +19,7 @@ pub struct Contents {
 }
 
 impl Contents {
+    #[inline(always)]
     pub(super) fn of(shape: &Shape) -> Self {
         let mut own = Self::default();
         let mut note = |root: Root| {
@@ -153,6 +154,7 @@ impl Tag {
 
 impl Shape {
     /// Visits the values directly inside, with how the whole follows from each.
+    #[inline(always)]
     pub(super) fn for_each_child(&self, mut visit: impl FnMut(&Value, Change)) {
         match self {
             Self::Mixed(_) | Self::Exact(_) | Self::Closure { .. } | Self::Function(_) => {}
@@ -212,14 +214,14 @@ impl Shape {
                 for case in cases {
                     case.payload
                         .iter()
-                        .for_each(|payload| all.extend(payload.dependencies(), Change::Carried));
+                        .for_each(|payload| all.include(payload, Change::Carried));
                     case.when
                         .iter()
                         .for_each(|fact| all.extend(fact.choice(), Change::Carried));
                 }
             }),
             _ => Dependencies::gather(|all| {
-                self.for_each_child(|child, change| all.extend(child.dependencies(), change))
+                self.for_each_child(|child, change| all.include(child, change))
             }),
         }
     }

@@ -151,6 +151,13 @@ impl Substitution {
         condition
     }
 
+    fn argument(&self, origin: Origin) -> Option<&Value> {
+        match origin.root {
+            Root::Parameter(index) => self.terms.arguments.as_ref()?.get(index as usize),
+            _ => None,
+        }
+    }
+
     fn origin(&mut self, mut origin: Origin) -> Value {
         let (Root::Parameter(index), Some(arguments)) = (origin.root, &self.terms.arguments) else {
             origin.root = self.root(origin.root);
@@ -162,6 +169,9 @@ impl Substitution {
             .unwrap_or_else(Value::unknown);
         if !origin.has_fields() {
             return argument;
+        }
+        if let Shape::Exact(whole) = argument.shape() {
+            return whole.followed_like(origin).into();
         }
         self.parts.get(&origin.key()).cloned().unwrap_or_else(|| {
             let part = origin
@@ -229,7 +239,13 @@ impl Substitution {
     fn mixed(&mut self, old: &Dependencies) -> Value {
         Value::mixed(Dependencies::gather(|all| {
             for mut one in old.iter().copied() {
-                if matches!(one.origin.root, Root::Parameter(_)) && self.has_arguments() {
+                if let Some(Shape::Exact(whole)) = self.argument(one.origin).map(Value::shape) {
+                    all.add_through(
+                        whole.followed_like(one.origin).into(),
+                        one.change,
+                        one.is_greatest,
+                    );
+                } else if matches!(one.origin.root, Root::Parameter(_)) && self.has_arguments() {
                     let actual = self.origin(one.origin);
                     all.extend_through(
                         actual.dependencies(),

@@ -104,17 +104,28 @@ impl Value {
             return Err(shape);
         }
         let hash = FxBuildHasher.hash_one(&shape);
-        let node = Node {
-            shape,
-            hash,
-            weight,
-            contents,
-            dependencies: OnceCell::new(),
-        };
-        Ok(Self {
-            node: Rc::new(node),
+        Ok(Self::of_node(shape, hash, weight, contents))
+    }
+
+    #[inline(always)]
+    fn of_node(shape: Shape, hash: u64, weight: u32, contents: Contents) -> Self {
+        Self {
+            node: Rc::new(Node {
+                shape,
+                hash,
+                weight,
+                contents,
+                dependencies: OnceCell::new(),
+            }),
             ty: None,
-        })
+        }
+    }
+
+    /// The same as `new`, for a shape with no values inside.
+    #[inline(always)]
+    fn leaf(shape: Shape) -> Self {
+        let (hash, contents) = (FxBuildHasher.hash_one(&shape), Contents::of(&shape));
+        Self::of_node(shape, hash, 1, contents)
     }
 
     /// The same few origins and constants are asked for again and again, so the latest are kept.
@@ -126,13 +137,13 @@ impl Value {
             let slot = &mut recent[hash as usize % SLOTS];
             match slot {
                 Some((known, value)) if *known == key => value.clone(),
-                _ => slot.insert((key, Self::new(shape()))).1.clone(),
+                _ => slot.insert((key, Self::leaf(shape()))).1.clone(),
             }
         })
     }
 
     pub fn unknown() -> Self {
-        thread_local!(static UNKNOWN: Value = Value::new(Shape::Mixed(Dependencies::default())));
+        thread_local!(static UNKNOWN: Value = Value::leaf(Shape::Mixed(Dependencies::default())));
         UNKNOWN.with(Self::clone)
     }
 
@@ -140,7 +151,7 @@ impl Value {
         if dependencies.is_empty() {
             Self::unknown()
         } else {
-            Self::new(Shape::Mixed(dependencies))
+            Self::leaf(Shape::Mixed(dependencies))
         }
     }
 
@@ -148,7 +159,7 @@ impl Value {
     pub fn derived<'v>(inputs: impl IntoIterator<Item = &'v Value>, change: Change) -> Self {
         Self::mixed(Dependencies::gather(|all| {
             for input in inputs {
-                all.extend(input.dependencies(), input.blur(change));
+                all.include(input, input.blur(change));
             }
         }))
     }

@@ -64,6 +64,7 @@ pub fn load(scope: &Scope, config: &Config, dialect: Option<Engine>) -> Loaded {
             sources: Sources { files },
             unread_sql,
             packages,
+            driver_engines: Default::default(),
         },
     }
 }

@@ -27,6 +27,8 @@ pub struct Project {
     /// The SQL files and the folders that could not be read, relative to the root.
     pub unread_sql: Vec<PathBuf>,
     pub packages: Vec<Package>,
+    /// Those that any package has a driver for, once the schema has asked.
+    pub driver_engines: std::sync::OnceLock<Vec<Engine>>,
     pub settings: Settings,
 }
 

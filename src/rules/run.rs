@@ -27,7 +27,7 @@ pub enum Outcome<'a> {
     Reported(Box<Ranked<'a>>),
 }
 
-/// The enabled checks, each with its rule's rank.
+/// The enabled checks of anything but pairs, each with its rule's rank.
 fn checks(selected: &[&str]) -> Vec<(usize, &'static Check)> {
     let enabled = ALL
         .iter()
@@ -35,6 +35,7 @@ fn checks(selected: &[&str]) -> Vec<(usize, &'static Check)> {
         .filter(|(_, rule)| rule.on_by_default || selected.contains(&rule.name));
     enabled
         .flat_map(|(rank, rule)| rule.checks.iter().map(move |check| (rank, check)))
+        .filter(|(_, check)| !matches!(check, Check::Pair(_)))
         .collect()
 }
 
@@ -48,12 +49,11 @@ fn drafts_at<'a>(
     let write = (event.trail.len() == 1)
         .then(|| Access::writing(world, event))
         .flatten();
+    let is_migration = world.is_migration(trace.unit);
     for (rank, check) in checks {
         let draft = match (check, &write) {
             (Check::Statement(check), Some(write)) => check(world, trace, write),
-            (Check::Event(check), _) if !world.is_migration(trace.unit) => {
-                check(world, trace, event)
-            }
+            (Check::Event(check), _) if !is_migration => check(world, trace, event),
             _ => None,
         };
         if let Some(draft) = draft {
@@ -66,6 +66,9 @@ fn drafts_at<'a>(
             _ => None,
         },
     ));
+    if drafts.is_empty() {
+        return drafts;
+    }
     drafts
         .into_iter()
         .filter_map(|(rank, draft)| Some((rank, by_reach(world, draft)?)))

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use crate::engine::Engine;
-use crate::project::{Dependency, Project};
+use crate::project::{Dependency, Package, Project};
 use crate::source::FileId;
 use crate::sql::{Cursor, Evidence, with_lowercase};
 
@@ -155,13 +155,23 @@ fn of_dependency(dependency: &Dependency) -> impl Iterator<Item = Engine> {
 fn of_dependencies(project: &Project, file: FileId) -> Option<Engine> {
     let package = project.sources.file(file).package;
     let own = package.and_then(|index| project.packages.get(index..=index));
-    let mut engines = [own.unwrap_or_default(), &project.packages]
-        .into_iter()
-        .map(|packages| {
-            let dependencies = packages.iter().flat_map(|package| &package.dependencies);
-            dependencies.flat_map(of_dependency).peekable()
-        })
-        .find_map(|mut engines| engines.peek().is_some().then_some(engines))?;
-    let first = engines.next()?;
-    engines.all(|other| other.is_like(first)).then_some(first)
+    let engines_of = |packages: &[Package]| -> Vec<Engine> {
+        packages
+            .iter()
+            .flat_map(|package| &package.dependencies)
+            .flat_map(of_dependency)
+            .collect()
+    };
+    let own = engines_of(own.unwrap_or_default());
+    let engines = if own.is_empty() {
+        project
+            .driver_engines
+            .get_or_init(|| engines_of(&project.packages))
+    } else {
+        &own
+    };
+    engines
+        .first()
+        .copied()
+        .filter(|first| engines.iter().all(|other| other.is_like(*first)))
 }

@@ -67,51 +67,51 @@ fn proof(previous: Option<&Token>, mut here: Cursor) -> Option<Engine> {
     let is_type = previous.is_some_and(|name| matches!(name.kind, Kind::Word | Kind::Quoted))
         && !here.at_any(&["=", "from", "on"]);
     let is_first = previous.is_none();
-    with_lowercase(token.text, |word| match word {
-        "ilike" | "plpgsql" | "concurrently" => Some(Postgres),
-        "bigserial" | "smallserial" | "timestamptz" | "bytea" | "citext" | "tsvector"
+    with_lowercase(token.text, |word| match word.as_bytes() {
+        b"ilike" | b"plpgsql" | b"concurrently" => Some(Postgres),
+        b"bigserial" | b"smallserial" | b"timestamptz" | b"bytea" | b"citext" | b"tsvector"
             if is_type =>
         {
             Some(Postgres)
         }
-        "gen_random_uuid" | "uuid_generate_v4" | "unnest" | "array_agg" | "set_config"
+        b"gen_random_uuid" | b"uuid_generate_v4" | b"unnest" | b"array_agg" | b"set_config"
             if here.at("(") =>
         {
             Some(Postgres)
         }
-        "for" if here.at_any(&["no key update", "key share"]) => Some(Postgres),
-        "distinct" if here.at("on (") => Some(Postgres),
-        "conflict" if here.at("on constraint") => Some(Postgres),
-        "as" if here.at_any(&["identity", "enum ("]) => Some(Postgres),
-        "create" if here.at("extension") => Some(Postgres),
-        "auto_increment" => Some(Mysql),
-        "collate" if here.rest.iter().take(2).any(is_mysql_collation) => Some(Mysql),
-        "last_insert_id" | "get_lock" | "release_lock" | "utc_timestamp" | "date_sub"
-        | "unix_timestamp" | "from_unixtime"
+        b"for" if here.at_any(&["no key update", "key share"]) => Some(Postgres),
+        b"distinct" if here.at("on (") => Some(Postgres),
+        b"conflict" if here.at("on constraint") => Some(Postgres),
+        b"as" if here.at_any(&["identity", "enum ("]) => Some(Postgres),
+        b"create" if here.at("extension") => Some(Postgres),
+        b"auto_increment" => Some(Mysql),
+        b"collate" if here.rest.iter().take(2).any(is_mysql_collation) => Some(Mysql),
+        b"last_insert_id" | b"get_lock" | b"release_lock" | b"utc_timestamp" | b"date_sub"
+        | b"unix_timestamp" | b"from_unixtime"
             if here.at("(") =>
         {
             Some(Mysql)
         }
-        "enum" if is_type && here.at("(") => Some(Mysql),
-        "engine" if here.at_any(&["= innodb", "innodb", "= myisam"]) => Some(Mysql),
-        "default" if here.at("charset") => Some(Mysql),
-        "unique" if here.at("key") => Some(Mysql),
-        "modify" if here.at("column") => Some(Mysql),
-        "on" if here.at_any(&["duplicate key", "update current_timestamp"]) => Some(Mysql),
-        "insert" | "update" if is_first && here.at("ignore") => Some(Mysql),
-        "lock" if here.at_any(&["in share mode", "tables"]) => Some(Mysql),
-        "autoincrement" => Some(Sqlite),
-        "pragma" if is_first => Some(Sqlite),
-        "insert" | "update" if here.at_any(&["or ignore", "or replace"]) => Some(Sqlite),
-        "without" if here.at("rowid") => Some(Sqlite),
-        "collate" if here.at("nocase") => Some(Sqlite),
-        "begin" if here.at_any(&["immediate", "exclusive", "deferred"]) => Some(Sqlite),
-        "last_insert_rowid" | "strftime" | "unixepoch" | "julianday" | "randomblob"
+        b"enum" if is_type && here.at("(") => Some(Mysql),
+        b"engine" if here.at_any(&["= innodb", "innodb", "= myisam"]) => Some(Mysql),
+        b"default" if here.at("charset") => Some(Mysql),
+        b"unique" if here.at("key") => Some(Mysql),
+        b"modify" if here.at("column") => Some(Mysql),
+        b"on" if here.at_any(&["duplicate key", "update current_timestamp"]) => Some(Mysql),
+        b"insert" | b"update" if is_first && here.at("ignore") => Some(Mysql),
+        b"lock" if here.at_any(&["in share mode", "tables"]) => Some(Mysql),
+        b"autoincrement" => Some(Sqlite),
+        b"pragma" if is_first => Some(Sqlite),
+        b"insert" | b"update" if here.at_any(&["or ignore", "or replace"]) => Some(Sqlite),
+        b"without" if here.at("rowid") => Some(Sqlite),
+        b"collate" if here.at("nocase") => Some(Sqlite),
+        b"begin" if here.at_any(&["immediate", "exclusive", "deferred"]) => Some(Sqlite),
+        b"last_insert_rowid" | b"strftime" | b"unixepoch" | b"julianday" | b"randomblob"
             if here.at("(") =>
         {
             Some(Sqlite)
         }
-        "datetime" if here.at("( 'now'") => Some(Sqlite),
+        b"datetime" if here.at("( 'now'") => Some(Sqlite),
         _ if word.starts_with("pg_") && here.at("(") && !is_type => Some(Postgres),
         _ => None,
     })

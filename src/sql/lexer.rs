@@ -27,7 +27,15 @@ pub struct Lexer<'a> {
 }
 
 fn is_word_byte(byte: u8) -> bool {
-    byte.is_ascii_alphanumeric() || byte == b'_' || byte >= 0x80
+    const TABLE: [bool; 256] = {
+        let (mut table, mut byte) = ([true; 256], 0_u8);
+        while byte.is_ascii() {
+            table[byte as usize] = byte.is_ascii_alphanumeric() || byte == b'_';
+            byte += 1;
+        }
+        table
+    };
+    TABLE[usize::from(byte)]
 }
 
 fn leading_word(text: &str) -> &str {
@@ -117,7 +125,13 @@ impl<'a> Lexer<'a> {
     fn skip_space(&mut self) -> bool {
         loop {
             match (self.byte(0), self.byte(1)) {
-                (b' ' | b'\t'..=b'\r', _) => self.at += 1,
+                (b' ' | b'\t'..=b'\r', _) => {
+                    self.at += self.text.as_bytes()[self.at + 1..]
+                        .iter()
+                        .take_while(|byte| **byte == b' ')
+                        .count()
+                        + 1
+                }
                 (b'-', b'-') => _ = self.skip_line(),
                 (b'#', _) if self.is_hash_comment() => _ = self.skip_line(),
                 (b'/', b'*') if self.byte(2) == b'!' && self.byte(3).is_ascii_digit() => {

@@ -50,8 +50,7 @@ pub fn parse(text: &str, hint: Option<Engine>) -> Vec<Parsed> {
     };
     let failures = |all: &[Parsed]| all.iter().filter(|it| it.statement.is_err()).count();
     let parsed = parse_as(hint);
-    // The grammar is the same for all engines. Only these characters are lexed differently.
-    if failures(&parsed) > 0 && text.contains(['\\', '#', '"', '?']) {
+    if failures(&parsed) > 0 && depends_on_dialect(text) {
         let other = match hint {
             Some(Engine::Mysql | Engine::Mariadb) => Engine::Postgres,
             _ => Engine::Mysql,
@@ -62,6 +61,13 @@ pub fn parse(text: &str, hint: Option<Engine>) -> Vec<Parsed> {
         }
     }
     parsed
+}
+
+/// The grammar is the same for all engines. Only these characters are lexed differently.
+pub fn depends_on_dialect(text: &str) -> bool {
+    text.bytes()
+        .any(|byte| matches!(byte, b'\\' | b'#' | b'"' | b'?'))
+        || text.contains("/*")
 }
 
 impl RawStatement<'_> {

@@ -147,13 +147,14 @@ pub fn with_lowercase<T>(word: &str, read: impl FnOnce(&str) -> T) -> T {
 /// The words that give a query its structure. Any other word can be a name.
 #[rustfmt::skip]
 pub fn is_keyword(word: &str) -> bool {
-    word.len() <= "returning".len() && with_lowercase(word, |word| matches!(word,
-        "all" | "and" | "array" | "as" | "asc" | "between" | "by" | "case" | "collate" | "cross"
-        | "default" | "delete" | "desc" | "distinct" | "do" | "else" | "end" | "escape" | "except"
-        | "exists" | "false" | "fetch" | "for" | "from" | "full" | "glob" | "group" | "having"
-        | "ilike" | "in" | "inner" | "insert" | "intersect" | "interval" | "into" | "is" | "join"
-        | "lateral" | "left" | "like" | "limit" | "natural" | "not" | "null" | "offset" | "on"
-        | "or" | "order" | "outer" | "regexp" | "returning" | "right" | "rlike" | "select" | "set"
-        | "then" | "true" | "union" | "update" | "using" | "values" | "when" | "where" | "with"
+    word.len() <= "returning".len() && with_lowercase(word, |word| matches!(word.as_bytes(),
+        b"all" | b"and" | b"array" | b"as" | b"asc" | b"between" | b"by" | b"case" | b"collate"
+        | b"cross" | b"default" | b"delete" | b"desc" | b"distinct" | b"do" | b"else" | b"end"
+        | b"escape" | b"except" | b"exists" | b"false" | b"fetch" | b"for" | b"from" | b"full"
+        | b"glob" | b"group" | b"having" | b"ilike" | b"in" | b"inner" | b"insert" | b"intersect"
+        | b"interval" | b"into" | b"is" | b"join" | b"lateral" | b"left" | b"like" | b"limit"
+        | b"natural" | b"not" | b"null" | b"offset" | b"on" | b"or" | b"order" | b"outer"
+        | b"regexp" | b"returning" | b"right" | b"rlike" | b"select" | b"set" | b"then" | b"true"
+        | b"union" | b"update" | b"using" | b"values" | b"when" | b"where" | b"with"
     ))
 }

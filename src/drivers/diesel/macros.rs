@@ -56,7 +56,9 @@ pub fn function_name(description: Name) -> Option<&'static str> {
 
 /// Whether a file declares this SQL function inside a function's body, where no index sees it.
 pub fn declares_function(source: &str, name: &str) -> bool {
-    source.split("sql_function!").skip(1).any(|rest| {
+    const MACRO: &str = "sql_function!";
+    memchr::memmem::find_iter(source.as_bytes(), MACRO).any(|at| {
+        let rest = &source[at + MACRO.len()..];
         let declaration = rest.split([';', '}']).next().unwrap_or_default();
         function(&tokens(declaration)).is_some_and(|item| item.path == [name])
     })
