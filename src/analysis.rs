@@ -119,20 +119,27 @@ fn suspects(analyser: &mut Analyser, catalog: &Catalog, options: &Options) -> Ve
     let traces = analyser.flow.traces.values();
     let all = traces.flat_map(|trace| trace.events.iter().map(|id| (trace.unit, *id)));
     let mut open = rules::suspects(&World::new(analyser, catalog), all, &options.rules);
-    let suspects = open.iter().map(|(event, _)| *event).collect();
+    let mut reported = Vec::new();
     while !open.is_empty() {
         let changed =
-            analyser.evaluate_callers(open.iter().flat_map(|(_, asked)| asked).copied().collect());
-        let affected = open
+            analyser.evaluate_callers(open.iter().flat_map(|one| &one.asked).copied().collect());
+        let (affected, settled): (Vec<_>, Vec<_>) = open
             .iter()
-            .filter(|(_, asked)| asked.iter().any(|unit| changed.contains(unit)));
+            .partition(|one| one.asked.iter().any(|unit| changed.contains(unit)));
+        reported.extend(
+            settled
+                .iter()
+                .filter(|one| one.is_reported)
+                .map(|one| one.at),
+        );
         open = rules::suspects(
             &World::new(analyser, catalog),
-            affected.map(|(event, _)| *event),
+            affected.iter().map(|one| one.at),
             &options.rules,
         );
     }
-    suspects
+    reported.sort_unstable();
+    reported
 }
 
 fn coverage(world: &World) -> Coverage {

@@ -48,12 +48,8 @@ impl std::ops::BitOrAssign for Recognised {
     }
 }
 
-/// `key_names` are the constraints whose names, in a literal, single out a duplicate.
-pub fn recognised_errors(body: &Body, key_names: &[&str]) -> Recognised {
-    let mut scan = Scan {
-        found: Recognised::default(),
-        key_names,
-    };
+pub fn error_words(body: &Body) -> ErrorWords {
+    let mut scan = ErrorWords::default();
     for expr in &body.exprs {
         match &expr.kind {
             ExprKind::Literal(literal) => scan.literal(*literal),
@@ -82,15 +78,27 @@ pub fn recognised_errors(body: &Body, key_names: &[&str]) -> Recognised {
             _ => {}
         }
     }
-    scan.found
+    scan
 }
 
-struct Scan<'a> {
+/// What a body says that can tell errors apart.
+#[derive(Default)]
+pub struct ErrorWords {
     found: Recognised,
-    key_names: &'a [&'a str],
+    /// The literals that may hold the name of a constraint, in lowercase.
+    texts: Vec<String>,
 }
 
-impl Scan<'_> {
+impl ErrorWords {
+    /// `key_names` are the constraints whose names single out a duplicate. Each has an underscore.
+    pub fn recognised(&self, key_names: &[&str]) -> Recognised {
+        let names_key = |text: &String| key_names.iter().any(|name| text.contains(name));
+        Recognised {
+            duplicate: self.found.duplicate || self.texts.iter().any(names_key),
+            ..self.found
+        }
+    }
+
     fn name(&mut self, name: &str) {
         if name.len() < "optional".len() {
             return;
@@ -128,12 +136,12 @@ impl Scan<'_> {
             {
                 self.code(&text);
                 let text = text.to_lowercase();
-                self.found.duplicate |= DUPLICATE_TEXTS
-                    .iter()
-                    .chain(self.key_names)
-                    .any(|phrase| text.contains(phrase));
+                self.found.duplicate |= DUPLICATE_TEXTS.iter().any(|phrase| text.contains(phrase));
                 self.found.retry |=
                     text.contains("could not serialize") || text.contains("deadlock");
+                if text.contains('_') {
+                    self.texts.push(text);
+                }
             }
             _ => {}
         }

@@ -22,7 +22,7 @@ mod unmodelled;
 use std::collections::BTreeSet;
 
 pub use clues::{VOCABULARY, holds_ddl};
-pub use errors::{Recognised, recognised_errors};
+pub use errors::{ErrorWords, Recognised, error_words};
 pub use handles::{engine_named, routine_handle_type};
 pub use network::sends_data;
 pub use sync::is_named_for_lock;

@@ -6,8 +6,6 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use rustc_hash::FxHashMap;
 
-use super::enter::SMALL_HELPER;
-use super::summary::MAX_CALL_DEPTH;
 use crate::drivers::Drivers;
 use crate::engine::Engine;
 use crate::ir::{Body, ExprId, ExprKind, FunctionId, Literal, Target};
@@ -64,18 +62,18 @@ impl<'p> Lookahead<'p> {
     }
 
     /// Runs `work`. Until that ends, another thread prepares `functions` and their likely callees.
-    /// `to_query` gives, by function, how many calls away a query may be.
+    /// `is_likely` says, by function, whether a call of it is likely to be followed.
     pub fn preparing<T>(
         &self,
         mut functions: impl Iterator<Item = FunctionId> + Send,
-        to_query: &[u8],
+        is_likely: &[bool],
         work: impl FnOnce() -> T,
     ) -> T {
         let mut pending = Vec::new();
         let step = move || {
             let id = pending.pop().or_else(|| functions.next())?;
             if !self.is_visited[id.0 as usize].swap(true, Ordering::Relaxed) {
-                self.visit(id, to_query, &mut pending);
+                self.visit(id, is_likely, &mut pending);
             }
             Some(())
         };
@@ -92,7 +90,7 @@ impl<'p> Lookahead<'p> {
         self.parses.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn visit(&self, id: FunctionId, to_query: &[u8], pending: &mut Vec<FunctionId>) {
+    fn visit(&self, id: FunctionId, is_likely: &[bool], pending: &mut Vec<FunctionId>) {
         let program = self.program;
         let signature = program.signature(id);
         let Some(body) = program.body_ahead(id) else {
@@ -104,15 +102,15 @@ impl<'p> Lookahead<'p> {
             }
         }
         let is_followed = |id: &FunctionId| {
-            usize::from(to_query[id.0 as usize]) <= MAX_CALL_DEPTH + 1
-                || program.code_size(*id) <= SMALL_HELPER
+            is_likely[id.0 as usize] && !self.is_visited[id.0 as usize].load(Ordering::Relaxed)
         };
         for expr in body.exprs.iter().rev() {
             match &expr.kind {
                 ExprKind::Path(path) => match &path.target {
                     Target::Function(id) => pending.extend(Some(*id).filter(is_followed)),
                     Target::Member(owner)
-                        if let [only] = program.methods(owner, path.name())[..] =>
+                        if program.functions_named(path.name()).iter().any(is_followed)
+                            && let [only] = program.methods(owner, path.name())[..] =>
                     {
                         pending.extend(Some(only).filter(is_followed));
                     }
@@ -126,10 +124,11 @@ impl<'p> Lookahead<'p> {
                 } => {
                     let named = program.functions_named(*name);
                     let is_method =
-                        |id: &FunctionId| program.function(*id).has_self && is_followed(id);
+                        |id: &FunctionId| is_followed(id) && program.function(*id).has_self;
                     if named.len() <= MAX_NAMESAKES {
                         pending.extend(named.iter().copied().filter(is_method));
-                    } else if let ExprKind::Local(slot) = body[*receiver].kind
+                    } else if named.iter().any(is_followed)
+                        && let ExprKind::Local(slot) = body[*receiver].kind
                         && let Some(index) = body
                             .params
                             .iter()

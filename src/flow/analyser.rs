@@ -1,5 +1,6 @@
 //! Chooses the functions that can matter, and evaluates each once.
 
+use std::cell::RefCell;
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -10,7 +11,7 @@ use super::evaluator::Evaluator;
 use super::send::Statements;
 use super::summary::{Ending, MAX_CALL_DEPTH, Summary};
 use super::{Flow, Unit, definitions};
-use crate::drivers::Drivers;
+use crate::drivers::{Drivers, ErrorWords};
 use crate::ir::{Body, ConstId, FunctionId};
 use crate::isolate::isolate;
 use crate::model::{Action, Value};
@@ -39,9 +40,11 @@ pub struct Analyser<'p> {
     pub(super) routines_by_name: FxHashMap<String, usize>,
     pub(super) ahead: Arc<Lookahead<'p>>,
     /// By function: how many calls away a query may be.
-    to_query: Arc<[u8]>,
+    to_query: Vec<u8>,
     /// By function: the same for a network call, a guard or anything else that rules watch.
     to_effect: Vec<u8>,
+    /// By function.
+    pub(super) is_always_followed: Arc<[bool]>,
     /// The functions whose possible callers have all been evaluated.
     completed: FxHashSet<Unit>,
     states: FxHashMap<Unit, State>,
@@ -53,6 +56,8 @@ pub struct Analyser<'p> {
     pub(super) statements: FxHashMap<String, Statements>,
     /// SQL files whose text Rust sends.
     pub(super) loaded_files: FxHashSet<FileId>,
+    /// Of the bodies that a verdict has asked about. It outlives each round of verdicts.
+    pub error_words: RefCell<FxHashMap<Unit, ErrorWords>>,
     pub flow: Flow,
 }
 
@@ -69,17 +74,16 @@ impl<'p> Analyser<'p> {
             .filter(|(_, routine)| !routine.name.is_empty());
         let ahead = Arc::new(Lookahead::new(project, program, drivers));
         let may_query = |id| drivers.may_query(project, program.function(id));
-        let querying = (0..program.functions().len() as u32)
-            .map(FunctionId)
-            .filter(|id| may_query(*id));
+        let querying = program.function_ids().filter(|id| may_query(*id));
         let (to_query, to_effect) = ahead.lowering(querying, || {
             (
                 program.distances(&may_query),
                 program.distances(&|id| drivers.may_have_effect(program.function(id))),
             )
         });
-        Self {
+        let mut analyser = Self {
             ahead,
+            is_always_followed: Arc::default(),
             project,
             program,
             drivers,
@@ -87,7 +91,7 @@ impl<'p> Analyser<'p> {
             routines_by_name: named
                 .map(|(index, routine)| (routine_key(&routine.name), index))
                 .collect(),
-            to_query: to_query.into(),
+            to_query,
             to_effect,
             completed: FxHashSet::default(),
             states: FxHashMap::with_capacity_and_hasher(
@@ -96,6 +100,7 @@ impl<'p> Analyser<'p> {
             ),
             templates: FxHashSet::default(),
             nesting: 0,
+            error_words: RefCell::default(),
             expression_depth: 0,
             constants: FxHashMap::default(),
             statements: FxHashMap::default(),
@@ -105,19 +110,24 @@ impl<'p> Analyser<'p> {
                 events: Vec::with_capacity(16 * program.functions().len()),
                 ..Flow::default()
             },
-        }
+        };
+        analyser.is_always_followed = program
+            .function_ids()
+            .map(|id| analyser.follows_always(id))
+            .collect();
+        analyser
     }
 
     /// Evaluates every function in which a finding can form, and any that `also` accepts.
     pub fn evaluate(&mut self, also: &dyn Fn(FunctionId) -> bool) {
         let (project, program, drivers) = (self.project, self.program, self.drivers);
         let functions = || (0..).map(FunctionId).zip(program.functions());
-        let querying = functions()
-            .map(|(id, _)| id)
+        let querying = program
+            .function_ids()
             .filter(|id| self.to_query[id.0 as usize] == 0);
         let likely_next = program.distances(&|id| drivers.may_write(project, program.function(id)));
-        let likely_next: Vec<_> = functions()
-            .map(|(id, _)| id)
+        let likely_next: Vec<_> = program
+            .function_ids()
             .filter(|id| likely_next[id.0 as usize] == 1)
             .collect();
         self.evaluate_all(&querying.collect::<Vec<_>>(), &likely_next);
@@ -167,24 +177,25 @@ impl<'p> Analyser<'p> {
             Unit::Function(id) => self.program.possible_callers(*id),
             Unit::Routine(_) => Vec::new(),
         };
-        let mut callers: Vec<FunctionId> = units.iter().flat_map(callers_of).collect();
-        callers.sort_unstable();
-        callers.retain(|id| !self.states.contains_key(&Unit::Function(*id)));
-        self.evaluate_all(&callers, &[]);
-        if callers.is_empty() {
-            FxHashSet::default()
-        } else {
-            units.into_iter().collect()
+        let (mut callers, mut changed) = (Vec::new(), FxHashSet::default());
+        for unit in units {
+            let mut unseen = callers_of(&unit);
+            unseen.retain(|id| !self.states.contains_key(&Unit::Function(*id)));
+            changed.extend((!unseen.is_empty()).then_some(unit));
+            callers.append(&mut unseen);
         }
+        callers.sort_unstable();
+        self.evaluate_all(&callers, &[]);
+        changed
     }
 
     /// Evaluation is serial, so that its result is the same on every run. Another thread prepares
     /// the functions ahead of it, and then those that are likely to come next.
     fn evaluate_all(&mut self, functions: &[FunctionId], likely_next: &[FunctionId]) {
-        let (ahead, to_query) = (self.ahead.clone(), self.to_query.clone());
+        let (ahead, is_likely) = (self.ahead.clone(), self.is_always_followed.clone());
         ahead.preparing(
             functions.iter().chain(likely_next).copied(),
-            &to_query,
+            &is_likely,
             || {
                 for &id in functions {
                     self.evaluate_once(Unit::Function(id));

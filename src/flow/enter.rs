@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use super::analyser::Analyser;
 use super::call::Returned;
 use super::evaluator::{Evaluator, Frame};
 use super::{CallSite, Spawned, Unit};
@@ -14,29 +15,32 @@ const MAX_INLINE_DEPTH: u32 = 14;
 const MAX_FRAMES: usize = 50_000;
 /// The size in bytes up to which a function that uses no database is read, for a getter or a
 /// constructor, and for one that is given what was read from the database.
-pub(super) const SMALL_HELPER: usize = 700;
+const SMALL_HELPER: usize = 700;
 const LARGE_HELPER: usize = 8000;
+
+impl Analyser<'_> {
+    /// Whether a call of it is followed whatever its arguments are.
+    pub(super) fn follows_always(&self, id: FunctionId) -> bool {
+        let (function, size) = (self.program.function(id), self.program.code_size(id));
+        self.uses_database(id)
+            || self.has_effects(id)
+            || size <= SMALL_HELPER
+            || self.drivers.may_define(function)
+            || self.drivers.may_build_query(self.project, function)
+            || (size <= LARGE_HELPER && self.drivers.is_telling(function))
+    }
+}
 
 impl Evaluator<'_, '_> {
     pub(super) fn is_worth_following(&self, id: FunctionId, arguments: &[Value]) -> bool {
-        let function = self.shared.program.function(id);
-        let size = self.shared.program.code_size(id);
         let has_read = || {
             arguments
                 .iter()
                 .any(|argument| argument.dependencies().events().next().is_some())
         };
-        self.shared.uses_database(id)
-            || self.shared.has_effects(id)
-            || size <= SMALL_HELPER
-            || self.shared.drivers.may_define(function)
-            || self
-                .shared
-                .drivers
-                .may_build_query(self.shared.project, function)
-            || (size <= LARGE_HELPER
-                && (self.shared.drivers.is_telling(function)
-                    || has_read()
+        self.shared.is_always_followed[id.0 as usize]
+            || (self.shared.program.code_size(id) <= LARGE_HELPER
+                && (has_read()
                     || self.may_shape_row(id, arguments)
                     || arguments.iter().any(needs_inlining)))
     }

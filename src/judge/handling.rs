@@ -3,7 +3,7 @@
 use rustc_hash::FxHashSet;
 
 use super::{Access, World};
-use crate::drivers::{Recognised, recognised_errors};
+use crate::drivers::{Recognised, error_words};
 use crate::flow::{Trace, Unit};
 use crate::ir::{FunctionId, TypeKind};
 use crate::model::{Event, Tag, types};
@@ -120,9 +120,11 @@ impl<'a> World<'a> {
         let mut next = 0;
         while let Some(&(unit, depth)) = units.get(next) {
             found |= self
-                .body(unit)
-                .map(|body| recognised_errors(body, &key_names))
-                .unwrap_or_default();
+                .error_words
+                .borrow_mut()
+                .entry(unit)
+                .or_insert_with(|| self.body(unit).map(error_words).unwrap_or_default())
+                .recognised(&key_names);
             for helper in self
                 .flow
                 .helpers

@@ -5,7 +5,7 @@ use std::cell::RefCell;
 use rustc_hash::FxHashMap;
 
 use super::Reach;
-use crate::drivers::{Drivers, Recognised, engine_named};
+use crate::drivers::{Drivers, ErrorWords, Recognised, engine_named};
 use crate::engine::{Engine, Isolation, Level};
 use crate::flow::{Analyser, CallSite, Flow, Trace, Unit};
 use crate::ir::Body;
@@ -35,6 +35,7 @@ pub struct World<'a> {
     pub(super) transitions: RefCell<super::transitions::Transitions>,
     pub(super) reaches: RefCell<FxHashMap<(Unit, bool), Option<Reach>>>,
     pub(super) recognised: RefCell<FxHashMap<(Unit, Name), Recognised>>,
+    pub(super) error_words: &'a RefCell<FxHashMap<Unit, ErrorWords>>,
 }
 
 /// What a statement meets.
@@ -68,6 +69,7 @@ impl<'a> World<'a> {
             transitions: Default::default(),
             reaches: RefCell::default(),
             recognised: RefCell::default(),
+            error_words: &analyser.error_words,
         }
     }
 

@@ -84,18 +84,30 @@ fn drafts_or_fault<'a>(
     isolate("applying the rules", world.span(unit), drafts)
 }
 
-/// Those of `events` that may hold a finding, each with the functions whose callers decide that.
+/// What was made of an event, with the callers that are known so far.
+pub struct Suspicion {
+    pub at: Suspect,
+    pub is_reported: bool,
+    /// The functions whose callers decide that.
+    pub asked: Vec<Unit>,
+}
+
+/// Those of `events` that may hold a finding.
 pub fn suspects(
     world: &World,
     events: impl Iterator<Item = Suspect>,
     selected: &[&str],
-) -> Vec<(Suspect, Vec<Unit>)> {
+) -> Vec<Suspicion> {
     let checks = checks(selected);
     let suspect = |event: Suspect| {
         world.forget_callers();
-        let has_drafts = !drafts_or_fault(world, event, &checks).is_ok_and(|it| it.is_empty());
+        let is_reported = !drafts_or_fault(world, event, &checks).is_ok_and(|it| it.is_empty());
         let asked = world.asked.take();
-        (has_drafts || !asked.is_empty()).then_some((event, asked))
+        (is_reported || !asked.is_empty()).then_some(Suspicion {
+            at: event,
+            is_reported,
+            asked,
+        })
     };
     events.filter_map(suspect).collect()
 }

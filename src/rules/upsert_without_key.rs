@@ -3,7 +3,7 @@
 use super::Check;
 use super::draft::{Draft, listed};
 use crate::advice::Remedy;
-use crate::drivers::recognised_errors;
+use crate::drivers::error_words;
 use crate::finding::Severity;
 use crate::flow::Trace;
 use crate::judge::{Access, World};
@@ -130,5 +130,5 @@ fn expects_duplicate<'a>(world: &World<'a>, trace: &'a Trace, write: &Access<'a>
             == 1
         && world
             .body(trace.unit)
-            .is_some_and(|body| recognised_errors(body, &[]).duplicate)
+            .is_some_and(|body| error_words(body).recognised(&[]).duplicate)
 }

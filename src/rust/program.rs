@@ -195,6 +195,10 @@ impl<'p> Program<'p> {
         &self.function_list
     }
 
+    pub fn function_ids(&self) -> impl Iterator<Item = FunctionId> + use<> {
+        (0..self.function_list.len() as u32).map(FunctionId)
+    }
+
     pub fn function(&self, id: FunctionId) -> &Function {
         &self.function_list[id.0 as usize]
     }

@@ -16,8 +16,9 @@ impl<'p> Program<'p> {
     /// For each function, how many calls away a seed may be: 0 for a seed, and `u8::MAX` if none
     /// is reached. Judged from names alone with no parsing, so it errs toward nearer.
     pub fn distances(&self, is_seed: &dyn Fn(FunctionId) -> bool) -> Vec<u8> {
-        let mut distances: Vec<u8> = (0..self.functions().len() as u32)
-            .map(|id| if is_seed(FunctionId(id)) { 0 } else { u8::MAX })
+        let mut distances: Vec<u8> = self
+            .function_ids()
+            .map(|id| if is_seed(id) { 0 } else { u8::MAX })
             .collect();
         let seeds = (0..)
             .map(FunctionId)
