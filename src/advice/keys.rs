@@ -13,8 +13,9 @@ use crate::sql::{Expr, Operator, Verb};
 
 /// Functions that give the same result whenever they run, so that an index may call them.
 const INDEXABLE: &[&str] = &[
-    "abs", "btrim", "coalesce", "collate", "date", "ifnull", "lcase", "left", "length", "lower",
-    "ltrim", "md5", "nullif", "replace", "rtrim", "substr", "trim", "upper",
+    "abs", "btrim", "coalesce", "collate", "date", "greatest", "ifnull", "lcase", "least", "left",
+    "length", "lower", "ltrim", "max", "md5", "min", "nullif", "replace", "rtrim", "substr",
+    "trim", "upper",
 ];
 
 /// InnoDB's 3,072 bytes in four-byte characters, less some room for a key's other columns.
@@ -126,9 +127,12 @@ fn add(draft: &mut Draft, parts: &[Expr]) -> Option<Key> {
 }
 
 fn wanted(draft: &Draft, table: Name, parts: &[Expr]) -> Key {
-    let mut stem = table.to_string();
+    let (mut stem, mut named) = (table.to_string(), Vec::new());
     for expr in parts.iter().flat_map(Expr::walk) {
-        if let Expr::Column { name, .. } | Expr::Call(name, _) = expr {
+        if let Expr::Column { name, .. } | Expr::Call(name, _) = expr
+            && !named.contains(name)
+        {
+            named.push(*name);
             stem += &format!("_{name}");
         }
     }

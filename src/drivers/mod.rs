@@ -25,7 +25,7 @@ pub use clues::{VOCABULARY, holds_ddl};
 pub use errors::{ErrorWords, Recognised, error_words};
 pub use handles::{engine_named, routine_handle_type};
 pub use network::sends_data;
-pub use sync::is_named_for_lock;
+pub use sync::{initialises_static, is_named_for_lock};
 pub use tasks::{is_extractor, is_future, spawns};
 pub use unmodelled::{changed_receiver, converts, is_free_function, is_mutator};
 

@@ -11,6 +11,17 @@ pub const CELL_WORDS: &[&str] = &["lock", "write", "store"];
 /// A guard that its function may return, or a limit that it may apply.
 pub const HOLD_WORDS: &[&str] = &["lock_owned", "write_owned", "acquire_owned", "acquire_many"];
 
+/// Whether a call runs its closure once in a process, to fill a static.
+pub fn initialises_static(call: &Call) -> bool {
+    matches!(call.name, "get_or_init" | "get_or_try_init" | "call_once")
+        && call
+            .receiver()
+            .and_then(Value::as_origin)
+            .is_some_and(|cell| {
+                matches!(cell.root, Root::Static(_)) && cell.first_field().is_none()
+            })
+}
+
 /// Whether a call's name says that it takes a lock.
 pub fn is_named_for_lock(call: &Call) -> bool {
     let is_lock = |word: &str| matches!(word, "lock" | "locked" | "lease" | "mutex");
@@ -21,7 +32,7 @@ pub fn is_named_for_lock(call: &Call) -> bool {
         )
     };
     !call.args.is_empty()
-        && call.name.split('_').any(is_lock)
+        && (call.name.split('_').any(is_lock) || call.name.starts_with("set_nx"))
         && !call.name.split('_').any(is_other)
 }
 

@@ -7,7 +7,7 @@ use crate::model::{Call, Callee, Change, Context, Fetch, HandleKind, Shape, Tag,
 /// Prefixes of the methods that change their receiver.
 const MUTATORS: &[&str] = &[
     "add", "append", "apply", "clear", "decr", "extend", "incr", "insert", "merge", "patch",
-    "push", "remove", "retain", "set", "toggle", "truncate", "update",
+    "push", "remove", "retain", "set", "toggle", "update",
 ];
 
 pub fn call(cx: &mut dyn Context, call: &Call) -> Option<Value> {

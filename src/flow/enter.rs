@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use super::analyser::Analyser;
 use super::call::Returned;
-use super::evaluator::{Evaluator, Frame};
+use super::evaluator::{Callback, Evaluator, Frame};
 use super::{CallSite, Spawned, Unit};
 use crate::ir::{ExprKind, FunctionId, Type, TypeId};
 use crate::model::{Facts, Order, Shape, Text, Value};
@@ -177,10 +177,12 @@ impl Evaluator<'_, '_> {
             caller: self.trace.unit,
             span: self.span,
             arguments: arguments.clone(),
+            guard: self.facts(),
             held: self.held(),
             is_in_loop: !self.loops.is_empty(),
             is_in_open_loop: self.loops.iter().any(|each| each.over.is_none()),
-            spawned: if self.is_in_callback {
+            is_in_initialiser: self.callback == Some(Callback::Initialiser),
+            spawned: if self.callback == Some(Callback::Handler) {
                 Some(Spawned::Repeatedly)
             } else {
                 self.spawned

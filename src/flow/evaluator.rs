@@ -44,7 +44,7 @@ pub(super) struct Evaluator<'a, 'p> {
     pub callee_self: Option<(TypeId, Type)>,
     pub spawned: Option<Spawned>,
     pub is_deferred: bool,
-    pub is_in_callback: bool,
+    pub callback: Option<Callback>,
     /// How many calls are being evaluated in place.
     pub depth: u32,
     pub steps: u32,
@@ -54,6 +54,15 @@ pub(super) struct Evaluator<'a, 'p> {
     pub is_open: bool,
     /// It sends DDL that its arguments complete.
     pub is_template: bool,
+}
+
+/// What the closure that is being evaluated was handed over as.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Callback {
+    /// It may be called at any time.
+    Handler,
+    /// It fills a static, once.
+    Initialiser,
 }
 
 pub(super) type Local = (u32, Slot);
@@ -132,7 +141,7 @@ impl<'a, 'p> Evaluator<'a, 'p> {
             callee_self: None,
             spawned: None,
             is_deferred: false,
-            is_in_callback: false,
+            callback: None,
             depth: 0,
             steps: 0,
             last_step: 0,

@@ -107,10 +107,13 @@ pub struct CallSite {
     pub caller: Unit,
     pub span: Span,
     pub arguments: std::rc::Rc<[Value]>,
+    pub guard: Facts,
     pub held: Holds,
     pub is_in_loop: bool,
     /// Inside `loop` or `while`.
     pub is_in_open_loop: bool,
+    /// In the closure that fills a static.
+    pub is_in_initialiser: bool,
     /// In a spawned task, and if so whether it is spawned in a loop.
     pub spawned: Option<Spawned>,
 }

@@ -3,7 +3,7 @@
 use super::Unit;
 use super::analyser::routine_key;
 use super::call::Returned;
-use super::evaluator::Evaluator;
+use super::evaluator::{Callback, Evaluator};
 use crate::ir::{ExprKind, FunctionId, Target};
 use crate::model::{Action, Call, Callee, Change, Dependencies, Root, Shape, Value};
 use crate::routines::RoutineKind;
@@ -43,15 +43,19 @@ impl Evaluator<'_, '_> {
                 .into();
         }
         let mut inputs: Vec<Value> = receiver.into_iter().chain(call.args).cloned().collect();
-        for input in inputs
-            .iter_mut()
-            .filter(|input| matches!(input.shape(), Shape::Closure { .. }))
-        {
+        let initialises = crate::drivers::initialises_static(call);
+        for input in inputs.iter_mut().filter(|input| {
+            matches!(input.shape(), Shape::Closure { .. }) || initialises && input.is_callable()
+        }) {
             // A closure that is handed over and not awaited may be called at any time, as a handler is.
-            let was_in_callback = self.is_in_callback;
-            self.is_in_callback |= !call.is_awaited;
+            let outer = self.callback;
+            if initialises {
+                self.callback = Some(Callback::Initialiser);
+            } else if !call.is_awaited {
+                self.callback = Some(Callback::Handler);
+            }
             *input = self.call_value(input, receiver.map(Value::element).as_slice());
-            self.is_in_callback = was_in_callback;
+            self.callback = outer;
             // Whatever runs an async closure and awaits it (a retry, a timeout) gives its result.
             if call.is_awaited && matches!(input.shape(), Shape::Cases(_)) {
                 return input.clone().into();
@@ -113,9 +117,22 @@ impl Evaluator<'_, '_> {
             !is_parameter && input.as_builder().is_none() && !self.is_handle(input)
         };
         let merged = |index: usize| {
+            // An empty buffer that is filled from one value is that value, in another form.
+            let is_empty = matches!(inputs[index].shape(), Shape::List(list) if list.items.is_empty())
+                || matches!(inputs[index].shape(), Shape::Text(text) if text.pieces.is_empty());
+            let is_copy =
+                is_empty && inputs.iter().filter(|input| input.is_symbolic()).count() == 1;
             (
                 index,
-                Value::derived(inputs, Change::Merged).typed(inputs[index].ty.as_ref()),
+                Value::derived(
+                    inputs,
+                    if is_copy {
+                        Change::Carried
+                    } else {
+                        Change::Merged
+                    },
+                )
+                .typed(inputs[index].ty.as_ref()),
             )
         };
         (offset..inputs.len())

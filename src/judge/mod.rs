@@ -5,6 +5,7 @@
 mod access;
 mod consequences;
 mod handling;
+mod indirect;
 mod inline;
 mod keys;
 mod locks;

@@ -8,14 +8,9 @@ use crate::name::has_word;
 use crate::source::Name;
 use crate::sql::Verb;
 
-const RESERVATION_WORDS: &[&str] = &[
-    "reservation",
-    "reserved",
-    "claim",
-    "claimed",
-    "lease",
-    "leased",
-];
+/// The most values that one id is put together from.
+const MAX_ID_PARTS: usize = 4;
+
 /// A write that tests such a column notices that another request came between.
 const FENCE_WORDS: &[&str] = &[
     "version",
@@ -159,7 +154,9 @@ impl<'a> Pair<'a> {
 
     /// Finding no row leads to the write.
     pub fn is_after_absence(&self) -> bool {
-        if matches!(self.inline, Some(Inline::Absent | Inline::Unmatched)) {
+        if matches!(self.inline, Some(Inline::Absent | Inline::Unmatched))
+            || self.facts.iter().any(|fact| self.read.is_unmatched(fact))
+        {
             return true;
         }
         let mut said = self
@@ -216,14 +213,11 @@ impl<'a> Pair<'a> {
             Reading::WholeRow => true,
             _ => false,
         };
-        let is_new = |one: &Dependency| match one.origin.root {
-            Root::Row(id) => world.flow[id]
-                .query()
-                .is_some_and(|query| query.verb == Verb::Insert && query.conflict.is_none()),
-            root => {
-                matches!(root, Root::Fresh(_))
+        let is_new = |one: &Dependency| {
+            let root = one.origin.root;
+            world.is_new_row(root)
+                || matches!(root, Root::Fresh(_))
                     && !theirs.data().any(|other| other.origin.root == root)
-            }
         };
         let own = self.write.own_key();
         if own.data().next().is_some() && own.data().all(is_new)
@@ -232,6 +226,22 @@ impl<'a> Pair<'a> {
                 .any(|one| is_new(one) && one.origin.fields().count() == 0)
                 && self.write.verb() == Verb::Insert
         {
+            return false;
+        }
+        // A struct that went through code which is not followed has all its inputs in every field.
+        let is_blurred = |one: &super::Equality| {
+            one.column == "id"
+                && one
+                    .term
+                    .dependencies
+                    .data()
+                    .filter(|part| part.change == Change::Merged)
+                    .count()
+                    > MAX_ID_PARTS
+        };
+        let is_just_made = theirs.data().next().is_some()
+            && theirs.data().all(|one| world.is_new_row(one.origin.root));
+        if is_just_made || self.write.equalities().iter().any(is_blurred) {
             return false;
         }
         if mine.data().any(is_from_read) {
@@ -315,25 +325,6 @@ impl<'a> Pair<'a> {
             }
         }
         all
-    }
-
-    /// Whether the call that read the rows went on to mark them as taken, before this write.
-    pub fn is_claimed(&self, world: &World<'a>) -> bool {
-        let read = self.read.event;
-        let is_claim = |name: &str| has_word(name, RESERVATION_WORDS);
-        let same_call = world
-            .after(self.trace, read)
-            .take_while(|event| event.step == read.step && event.step != self.write.event.step);
-        same_call
-            .filter_map(|event| Access::writing(world, event))
-            .any(|claim| {
-                claim.table == self.read.table
-                    && claim
-                        .updated()
-                        .iter()
-                        .any(|(column, term)| is_claim(column) && !term.is_null())
-                    || claim.verb() == Verb::Insert && is_claim(&claim.table)
-            })
     }
 
     /// Whether the write repeats something that was read besides the key, or carries a claim.

@@ -13,6 +13,7 @@ use crate::sql::Verb;
 /// How many callers up a protection is looked for.
 const MAX_CALLER_DEPTH: usize = 8;
 
+const CLAIMED: &str = "only the request that won a claim on the row gets here";
 const NOT_REACHED: &str = "no caller's arguments lead to the write";
 
 /// What the read was about, which decides what can protect it.
@@ -83,6 +84,12 @@ pub fn judge<'a>(world: &World<'a>, pair: &Pair<'a>, subject: Subject) -> Verdic
     if subject != Subject::MissingRow && pair.is_claimed(world) {
         return Verdict::Protected("the call that read the rows also claimed them");
     }
+    if pair.is_fenced(world) {
+        return Verdict::Protected("its transaction tests a version that was read no later");
+    }
+    if world.has_won_claim(&read.guard, &pair.read.key(world)) {
+        return Verdict::Protected(CLAIMED);
+    }
     let mut ids: Vec<EventId> = read
         .holding()
         .chain([read.id])
@@ -152,7 +159,7 @@ impl Situation {
         seen: &mut FxHashSet<Span>,
     ) -> Verdict {
         let is_entry = world.is_entry(unit);
-        let own = self.judge_here(world, is_entry, is_entry && depth == 0);
+        let own = self.judge_here(world, unit, is_entry, is_entry && depth == 0);
         if matches!(own, Verdict::Protected(_)) || is_entry || depth >= MAX_CALLER_DEPTH {
             return own;
         }
@@ -161,10 +168,12 @@ impl Situation {
             if (depth > 0 && exposed.is_some()) || !seen.insert(call.span) {
                 continue;
             }
-            match self
-                .lifted(world, call)
-                .map(|lifted| lifted.judge_from(world, call.caller, depth + 1, seen))
-            {
+            match self.lifted(world, call).map(|lifted| {
+                match world.has_won_claim(&call.guard, lifted.key.dependencies()) {
+                    true => Verdict::Protected(CLAIMED),
+                    false => lifted.judge_from(world, call.caller, depth + 1, seen),
+                }
+            }) {
                 Some(Verdict::Exposed(exposure)) => {
                     calls.push(call.span);
                     // The plainest exposure is the one to mend.
@@ -249,12 +258,13 @@ impl Situation {
     }
 
     /// With `is_alone`, nothing is known of its callers, who may well have a transaction open.
-    fn judge_here(&self, world: &World, is_entry: bool, is_alone: bool) -> Verdict {
+    fn judge_here(&self, world: &World, unit: Unit, is_entry: bool, is_alone: bool) -> Verdict {
         let (Some(reader), Some(writer)) = (&self.read.session, &self.write.session) else {
             return Verdict::Protected("its session is not known");
         };
         let is_one_statement = self.read.id == self.write.id;
-        let is_one_transaction = reader.is_same_transaction(writer) && writer.is_in_transaction();
+        let is_one_transaction = reader.is_same_transaction(writer)
+            && (writer.is_in_transaction() || world.is_in_own_transaction_type(unit, writer));
         let level = self.engine.map(|engine| {
             world.level_under(
                 engine,

@@ -23,7 +23,7 @@ const MIGRATION_WORDS: &[&str] = &[
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Reach {
     Concurrent,
-    /// Only a function that goes on to serve, or a migration.
+    /// Only a function that goes on to serve, the initialiser of a static, or a migration.
     StartUp,
     /// Only one loop, which is spawned here.
     OneLoop(Span),
@@ -69,6 +69,7 @@ impl World<'_> {
                         Some(Reach::OneLoop(self.span(call.caller)))
                     }
                     Some(_) => Some(Reach::Concurrent),
+                    None if call.is_in_initialiser && !is_looping => Some(Reach::StartUp),
                     None => self.reach_within(call.caller, is_looping, depth + 1),
                 };
                 all = all.into_iter().chain(one).reduce(Reach::or);

@@ -208,6 +208,7 @@ impl<'e> Access<'e> {
             {
                 false
             }
+
             Test::Is(Tag::Some) if self.event.fetch == Fetch::Any && !self.is_aggregate() => {
                 subject
                     .as_origin()
@@ -225,6 +226,22 @@ impl<'e> Access<'e> {
         };
         let is_negated = matches!(outputs, [only] if asks_for_none(&only.expr));
         Some((is_positive == fact.holds) != is_negated)
+    }
+
+    /// Whether a fact says that an outer join found no row of this table: a column that is never NULL is NULL.
+    pub fn is_unmatched(&self, fact: &Fact) -> bool {
+        let is_required = |name: Name| {
+            let own = Expr::Column {
+                table: Some(self.table),
+                name,
+            };
+            self.query.outputs.iter().any(|output| output.expr == own)
+                && self
+                    .schema
+                    .and_then(|table| table.column(name))
+                    .is_some_and(|column| column.not_null)
+        };
+        !fact.holds && matches!(fact.test(), Test::Is(Tag::Some)) && self.query.table != Some(self.table) && fact.subject().as_origin().is_some_and(|origin| origin.first_field().is_some() && matches!(self.reading(origin), Reading::Column(name, Change::Carried) if is_required(name)))
     }
 
     /// The columns whose values a fact tests.

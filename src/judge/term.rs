@@ -3,6 +3,7 @@
 use heck::ToSnakeCase;
 
 use crate::model::{Change, Dependencies, Event, Piece, Root, Shape, Tag, Value, types};
+use crate::name::has_word;
 use crate::source::Name;
 use crate::sql::{Expr, Placeholder};
 
@@ -15,6 +16,16 @@ const RANDOM_FUNCTIONS: &[&str] = &[
     "random",
     "randomblob",
     "nextval",
+];
+const TAKEN_STATES: &[&str] = &[
+    "running",
+    "processing",
+    "progress",
+    "sending",
+    "claimed",
+    "locked",
+    "started",
+    "reserved",
 ];
 const CLOCK_FUNCTIONS: &[&str] = &[
     "now",
@@ -99,6 +110,12 @@ impl<'e> Term<'e> {
             _ => value.ty.as_ref().is_some_and(types::is_option),
         };
         self.is_null() || self.value.is_some_and(is_optional)
+    }
+
+    /// Whether it is a state that says that someone is at work on the row.
+    pub fn is_taken_state(&self) -> bool {
+        self.constant()
+            .is_some_and(|state| has_word(&state, TAKEN_STATES))
     }
 
     /// Whether the program supplies any of it.

@@ -9,13 +9,13 @@ use crate::drivers::{Drivers, ErrorWords, Recognised, engine_named};
 use crate::engine::{Engine, Isolation, Level};
 use crate::flow::{Analyser, CallSite, Flow, Trace, Unit};
 use crate::ir::Body;
-use crate::model::Event;
+use crate::model::{Event, Root};
 use crate::project::Project;
 use crate::routines::{Routine, RoutineKind};
 use crate::rust::Program;
 use crate::schema::{Catalog, Database, Table};
 use crate::source::{FileId, Name, Span};
-use crate::sql::Statement;
+use crate::sql::{Statement, Verb};
 
 /// The file that a statement is in, its table, and the engine that its session names.
 type TargetKey = (FileId, Option<Name>, Option<Engine>);
@@ -137,8 +137,10 @@ impl<'a> World<'a> {
 
     /// Whether something outside the call graph can call it: a router, a scheduler, another crate.
     pub fn is_entry(&self, unit: Unit) -> bool {
-        self.callers(unit).iter().all(|call| call.caller == unit)
-            || matches!(unit, Unit::Function(id) if !self.program.function(id).has_self && self.program.is_mentioned_as_value(id))
+        let callers = self.callers(unit);
+        callers.iter().all(|call| call.caller == unit)
+            || !callers.iter().any(|call| call.is_in_initialiser)
+                && matches!(unit, Unit::Function(id) if !self.program.function(id).has_self && self.program.is_mentioned_as_value(id))
     }
 
     /// Forgets what was worked out from callers, so that it is asked for again.
@@ -165,6 +167,11 @@ impl<'a> World<'a> {
             Unit::Function(id) => self.program.body(id),
             Unit::Routine(index) => Some(&self.routines[index].body),
         }
+    }
+
+    /// Whether it is a row that this request has just inserted.
+    pub fn is_new_row(&self, root: Root) -> bool {
+        matches!(root, Root::Row(id) if self.flow[id].query().is_some_and(|query| query.verb == Verb::Insert && query.conflict.is_none()))
     }
 
     pub fn is_migration(&self, unit: Unit) -> bool {

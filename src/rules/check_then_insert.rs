@@ -52,7 +52,7 @@ pub fn check<'a>(world: &World<'a>, pair: &Pair<'a>) -> Option<Race<'a>> {
                 .term
                 .dependencies
                 .data()
-                .any(|from| is_new_row(world, from.origin.root))
+                .any(|from| world.is_new_row(from.origin.root))
     };
     if key.iter().any(is_new) || is_behind_unique_insert(world, pair, key) {
         return None;
@@ -256,7 +256,7 @@ fn fold_into_upsert<'a>(problem: &mut Problem<'a>, pair: &Pair<'a>, update: &Acc
         (None, _) => None,
         (Some((column, Reading::Column(source, _), from)), None)
             if source == column
-                && let Some(change) = direction(from.change) =>
+                && let Some(change) = direction(update, *column, from.change) =>
         {
             Some((*column, change))
         }
@@ -415,14 +415,6 @@ fn is_fixed(conjunct: &Expr) -> bool {
                 | Expr::Subquery(_)
         )
     })
-}
-
-/// The key of a row that this request has just inserted.
-fn is_new_row(world: &World, root: Root) -> bool {
-    let Root::Row(id) = root else { return false };
-    world.flow[id]
-        .query()
-        .is_some_and(|query| query.verb == Verb::Insert && query.conflict.is_none())
 }
 
 /// Whether a row that is found is returned or updated, and not refused.

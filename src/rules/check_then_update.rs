@@ -7,7 +7,7 @@ use super::tested::Tested;
 use crate::advice::{self, Remedy};
 use crate::finding::Severity;
 use crate::judge::{Access, Inline, Pair, Reading, Subject, Term, World, pairs};
-use crate::model::{Action, Change, Event, Fact, Root, Test};
+use crate::model::{Action, Case, Change, Event, Fact, Root, Shape, Test};
 use crate::name::has_word;
 use crate::source::Name;
 use crate::sql::{Expr, Verb};
@@ -25,16 +25,6 @@ const CLAIM_WORDS: &[&str] = &[
     "token", "until",
 ];
 
-const TAKEN_STATES: &[&str] = &[
-    "running",
-    "processing",
-    "progress",
-    "sending",
-    "claimed",
-    "locked",
-    "started",
-    "reserved",
-];
 fn check<'a>(world: &World<'a>, pair: &Pair<'a>) -> Option<Race<'a>> {
     if pair.read.verb() != Verb::Select
         || !pair.is_same_table()
@@ -237,6 +227,7 @@ fn state<'a>(
         .data()
         .any(|one| one.origin.root == Root::Row(read.event.id));
     if is_carried
+        || is_written_back(read, column, term)
         || write.query.filter.is_empty() && write.verb() == Verb::Update
         || (from.is_some() && from == term.constant())
     {
@@ -262,8 +253,7 @@ fn state<'a>(
         return None;
     }
     let marks_as_taken = |(column, term): &(Name, Term)| {
-        term.constant()
-            .is_some_and(|state| has_word(&state, TAKEN_STATES))
+        term.is_taken_state()
             || has_word(column, &["lock", "locked", "claimed", "lease", "worker"])
                 && !term.is_null()
     };
@@ -314,8 +304,26 @@ fn state<'a>(
     let counts_twice = tested.filters.is_empty() && write.increments();
     let is_handed_out = is_claim || is_single_use && is_returned(pair);
     let is_guarded = write.tests_column(column);
-    let matters =
-        consequence.is_some() || is_handed_out || !is_guarded && (competes || counts_twice);
+    // A secret that is drawn on first use: the loser hands out one that is no longer stored.
+    let is_drawn_and_returned = !is_queue
+        && !is_guarded
+        && tested
+            .facts
+            .iter()
+            .any(|fact| matches!(fact.test(), Test::Is(crate::model::Tag::Some)) && !fact.holds)
+        && term.dependencies.data().any(|one| {
+            matches!(one.origin.root, Root::Fresh(_))
+                && pair
+                    .trace
+                    .result
+                    .dependencies()
+                    .data()
+                    .any(|other| other.origin == one.origin)
+        });
+    let matters = consequence.is_some()
+        || is_handed_out
+        || is_drawn_and_returned
+        || !is_guarded && (competes || counts_twice);
     if !matters {
         return None;
     }
@@ -328,6 +336,12 @@ fn state<'a>(
         Some(_) => (
             format!("two requests can both pass the test of `{table}.{column}`, and both go on"),
             "what follows happens twice",
+        ),
+        None if is_drawn_and_returned => (
+            format!(
+                "two requests can both fill `{table}.{column}`, and one returns a value that is then overwritten"
+            ),
+            "A's value is no longer stored",
         ),
         None => (
             format!("two requests can both move `{table}.{column}` out of the same state"),
@@ -343,6 +357,21 @@ fn state<'a>(
             Remedy::GuardedTransition
         })
         .race(Subject::ExistingRow, vec![column])
+}
+
+/// Whether a state was only parsed and spelled out again, so that most states give themselves.
+fn is_written_back(read: &Access, column: Name, term: &Term) -> bool {
+    let Some(Shape::Cases(cases)) = term.value.map(|value| value.peeled().shape()) else {
+        return false;
+    };
+    let is_itself = |case: &&Case| {
+        case.when.iter().any(|fact| {
+            fact.holds
+                && matches!(fact.test(), Test::Is(tag) if *tag == case.tag)
+                && read.tested_columns(fact) == [column]
+        })
+    };
+    cases.len() > 1 && 2 * cases.iter().filter(is_itself).count() > cases.len()
 }
 
 /// An insert that looks for its row first is a race of its own, if it is one.

@@ -2,8 +2,10 @@
 
 use std::borrow::Cow;
 
+use crate::engine::Engine;
 use crate::judge::{Access, Equality, Inline, Pair};
 use crate::name::has_word;
+use crate::source::Name;
 use crate::sql::{Expr, Operator, Verb};
 
 /// The keys that the check looks for and the insert writes: several if it tests them with `OR`.
@@ -78,8 +80,15 @@ pub(super) fn checked_keys<'a>(pair: &Pair<'a>) -> Option<Vec<Vec<Equality<'a>>>
             common.push(one);
         }
     }
+    common.extend(joined_parents(pair, &common));
     let mut alternatives = vec![common.clone()];
     for conjunct in read.other_conjuncts() {
+        if let Some(both) = either_way(pair, conjunct) {
+            alternatives
+                .iter_mut()
+                .for_each(|key| key.extend(both.clone()));
+            continue;
+        }
         match disjuncts(conjunct)
             .into_iter()
             .map(|one| equality_within(read, one))
@@ -110,6 +119,94 @@ pub(super) fn checked_keys<'a>(pair: &Pair<'a>) -> Option<Vec<Vec<Equality<'a>>>
         key.iter().any(matches) && !key.iter().any(rules_out)
     });
     (!alternatives.is_empty()).then_some(alternatives)
+}
+
+/// `JOIN folders ON folders.id = folder_id WHERE folders.name = $1` checks within one `folder_id`.
+fn joined_parents<'a>(pair: &Pair<'a>, known: &[Equality<'a>]) -> Vec<Equality<'a>> {
+    let (read, inserted) = (&pair.read, pair.write.inserted());
+    let is_picked = |parent: Name| {
+        read.query.filter.iter().any(|conjunct| matches!(conjunct, Expr::Binary(Operator::Equal, part, value) if matches!(**part, Expr::Column { table, .. } if table == Some(parent)) && read.term(value).is_bound()))
+    };
+    let through = |own: &Expr, other: &Expr| {
+        let (
+            Expr::Column {
+                table: Some(table),
+                name,
+            },
+            Expr::Column {
+                table: Some(parent),
+                name: key,
+            },
+        ) = (own, other)
+        else {
+            return None;
+        };
+        let (_, term) = inserted.iter().find(|(column, _)| column == name)?;
+        (*table == read.table
+            && *parent != read.table
+            && (*key == "id" || key == name && *name != "id")
+            && is_picked(*parent)
+            && known.iter().all(|one| one.column != *name))
+        .then(|| Equality::on(*name, term.clone()))
+    };
+    let joins = read
+        .query
+        .filter
+        .iter()
+        .filter_map(|conjunct| match conjunct {
+            Expr::Binary(Operator::Equal, left, right) => {
+                through(left, right).or_else(|| through(right, left))
+            }
+            _ => None,
+        });
+    joins.collect()
+}
+
+/// `(a = $1 AND b = $2) OR (a = $2 AND b = $1)`, as the test of the lesser and the greater that it is.
+fn either_way<'a>(pair: &Pair<'a>, conjunct: &'a Expr) -> Option<[Equality<'a>; 2]> {
+    let (read, inserted) = (&pair.read, pair.write.inserted());
+    let both = |side: &'a Expr| match side {
+        Expr::Binary(Operator::And, left, right) => {
+            let mut both = [read.equality(left)?, read.equality(right)?];
+            both.sort_by_key(|one| one.column);
+            Some(both)
+        }
+        _ => None,
+    };
+    let [left, right] = disjuncts(conjunct)[..] else {
+        return None;
+    };
+    let (left, right) = (both(left)?, both(right)?);
+    let is_mirrored = (0..2).all(|side| {
+        left[side].column == right[side].column
+            && left[side].term.is_bound()
+            && left[side].term.is_same(&right[1 - side].term)
+    });
+    let is_written = |key: &[Equality; 2]| {
+        key.iter().all(|one| {
+            inserted
+                .iter()
+                .any(|(column, term)| *column == one.column && term.is_same(&one.term))
+        })
+    };
+    let mut key = match (is_written(&left), is_written(&right)) {
+        _ if !is_mirrored => return None,
+        // The program puts the two in order itself.
+        (true, true) => return Some(left),
+        (true, false) => left,
+        (false, true) => right,
+        (false, false) => return None,
+    };
+    let columns: Vec<Expr> = key.iter().map(|one| one.part.unqualified()).collect();
+    let names = if pair.write.engine == Some(Engine::Sqlite) {
+        ["min", "max"]
+    } else {
+        ["least", "greatest"]
+    };
+    for (one, name) in key.iter_mut().zip(names) {
+        one.part = Cow::Owned(Expr::Call(name.into(), columns.clone()));
+    }
+    Some(key)
 }
 
 pub fn is_range(read: &Access, conjunct: &Expr) -> bool {

@@ -295,9 +295,25 @@ impl<'a> Draft<'a> {
     }
 }
 
-/// Which way a relative update would move a column.
-pub fn direction(change: crate::model::Change) -> Option<advice::Change> {
+/// Which way a relative update would move a column. SQL cannot add to a number that is kept as text.
+pub fn direction(
+    write: &Access,
+    column: Name,
+    change: crate::model::Change,
+) -> Option<advice::Change> {
+    let is_text = |data_type: &str| {
+        ["char", "text", "json", "blob", "bytea"]
+            .iter()
+            .any(|word| data_type.contains(word))
+    };
     match change {
+        _ if write
+            .schema
+            .and_then(|table| table.column(column))
+            .is_some_and(|column| is_text(&column.data_type)) =>
+        {
+            None
+        }
         crate::model::Change::Increased => Some(advice::Change::Increase),
         crate::model::Change::Decreased => Some(advice::Change::Decrease),
         _ => None,

@@ -242,11 +242,12 @@ fn one_by_one<'a>(
     let event = lock.event;
     let each = event.each.as_ref()?;
     let items: &Value = each.over.as_ref()?;
+    // A task that the loop spawns has a transaction of its own.
     let is_begun_outside = event
         .session
         .as_ref()?
         .transaction
-        .is_none_or(|begin| begin < each.first);
+        .map_or(!event.is_detached, |begin| begin < each.first);
     let outside: Vec<Access> = before
         .iter()
         .filter(|held| held.event.id < each.first)

@@ -7,7 +7,7 @@ use crate::finding::Severity;
 use crate::flow::Trace;
 use crate::judge::{Flaw, Pair, World};
 use crate::model::{Event, Link};
-use crate::sql::{Advisory, Statement};
+use crate::sql::{Advisory, Expr, LockWait, Statement};
 
 pub const CHECKS: &[Check] = &[Check::Flaw(before_write), Check::Event(alone)];
 
@@ -89,6 +89,21 @@ fn alone<'a>(world: &World<'a>, trace: &'a Trace, event: &'a Event) -> Option<Dr
             .is_none_or(|helper| world.callers(helper).len() > 1)
     };
     if event.trail.len() > 1 && sent.advisory.is_none() && !is_followed_by_write() && is_shared() {
+        return None;
+    }
+    // A read that skips locked rows and names none of the others only counts what is not being worked on.
+    let only_counts = event.query().is_some_and(|query| {
+        query
+            .lock
+            .as_ref()
+            .is_some_and(|lock| lock.wait == LockWait::SkipLocked)
+            && !query.outputs.is_empty()
+            && query
+                .outputs
+                .iter()
+                .all(|output| matches!(output.expr, Expr::Literal(_) | Expr::Placeholder(_)))
+    });
+    if only_counts && !is_followed_by_write() {
         return None;
     }
     // Whoever wrote the lock expects a second run, however it is reached.

@@ -40,7 +40,7 @@ fn check<'a>(world: &World<'a>, pair: &Pair<'a>) -> Option<Race<'a>> {
     let is_relative = pair.write.updated().iter().any(|(written, term)| {
         *written == column && pair.write.relative_change(column, term).is_some()
     });
-    draft.problem.change = direction(change).filter(|_| !is_relative);
+    draft.problem.change = direction(&pair.write, column, change).filter(|_| !is_relative);
     let mut between = world
         .before(pair.trace, pair.write.event)
         .take_while(|event| event.id > pair.read.event.id);

@@ -5,9 +5,11 @@ use super::draft::{Draft, Race, verb_name};
 use super::{Check, check_then_update};
 use crate::advice::{self, Remedy};
 use crate::finding::Severity;
-use crate::flow::Trace;
+use crate::flow::{Trace, Unit};
+use crate::ir::{Type, TypeKind};
 use crate::judge::{Access, Coverage, Equality, Pair, Subject, Term, World, coverage};
 use crate::library::Library;
+use crate::model::types;
 use crate::model::{Action, Change, Event, Fetch};
 use crate::name::has_word;
 use crate::source::Name;
@@ -64,7 +66,8 @@ fn ignored<'a>(world: &World<'a>, trace: &'a Trace, event: &'a Event) -> Option<
 
     if world.is_outcome_used(trace, event)
         || world.held(event).any(is_lock)
-        || event.trail.len() == 2 && !is_returned_to(world, event)
+        || event.trail.len() == 2
+            && (!is_returned_to(world, event) || is_named_as_optional(world, event))
     {
         return None;
     }
@@ -115,6 +118,18 @@ fn ignored<'a>(world: &World<'a>, trace: &'a Trace, event: &'a Event) -> Option<
     } else {
         Remedy::GuardedTransition
     }))
+}
+
+/// A helper such as `reopen_if_closed` says by its name that changing nothing is no failure.
+fn is_named_as_optional(world: &World, write: &Event) -> bool {
+    let Some(Unit::Function(helper)) = world.unit_at(write.origin()) else {
+        return false;
+    };
+    let returns_nothing = |output: &Type| matches!(&**types::innermost(output), TypeKind::Tuple(items) if items.is_empty());
+    has_word(
+        &world.program.function(helper).name,
+        &["if", "maybe", "ensure"],
+    ) && returns_nothing(&world.program.signature(helper).output)
 }
 
 /// The write repeats an earlier test, but both requests go on, since neither asks who won.

@@ -1,7 +1,7 @@
 //! Vectors, sets, maps, iterators and streams: an element, an order, and what they follow.
 
 use crate::model::{
-    Call, Change, Condition, Context, Dependencies, Driver, Fact, Facts, LENGTH, List, Order,
+    Call, Change, Condition, Context, Dependencies, Driver, Fact, Facts, LENGTH, List, Order, Root,
     Shape, Tag, Value, position_name, types,
 };
 
@@ -231,6 +231,14 @@ fn mutation(cx: &mut dyn Context, receiver: &Value, call: &Call) -> Option<Value
     Some(Value::new(Shape::List(list)))
 }
 
+/// Whether a collection is what one column holds, so that less of it is a changed copy of that.
+fn is_in_column(collection: &Value) -> bool {
+    let source = collection.ordering().1;
+    source
+        .and_then(|source| source.dependencies().data().next())
+        .is_some_and(|one| matches!(one.origin.root, Root::Row(_)))
+}
+
 /// Methods that give another collection or iterator.
 fn adaptor(cx: &mut dyn Context, receiver: &Value, call: &Call) -> Option<Value> {
     let same = || Value::new(Shape::List(as_list(receiver)));
@@ -256,7 +264,26 @@ fn adaptor(cx: &mut dyn Context, receiver: &Value, call: &Call) -> Option<Value>
         }
         ("flat_map", [function]) => like(receiver, each(function).element()),
         ("flatten", []) => like(receiver, receiver.element().element()),
-        ("filter", [function]) => filtered(receiver, each(function).is_true()),
+        ("filter", [function]) => match each(function).is_true() {
+            passes
+                if is_in_column(receiver)
+                    && passes
+                        .if_true
+                        .iter()
+                        .flat_map(Facts::iter)
+                        .flat_map(Fact::operands)
+                        .any(|value| value.contents().parameters) =>
+            {
+                filtered(
+                    &like(
+                        receiver,
+                        Value::derived([&receiver.element()], Change::Merged),
+                    ),
+                    passes,
+                )
+            }
+            passes => filtered(receiver, passes),
+        },
         ("partition", [function]) => {
             let passes = each(function).is_true();
             Value::tuple([
