@@ -366,12 +366,13 @@ fn is_written_back(read: &Access, column: Name, term: &Term) -> bool {
     };
     let is_itself = |case: &&Case| {
         case.when.iter().any(|fact| {
-            fact.holds
+            fact.is_certain
+                && fact.holds
                 && matches!(fact.test(), Test::Is(tag) if *tag == case.tag)
                 && read.tested_columns(fact) == [column]
         })
     };
-    cases.len() > 1 && 2 * cases.iter().filter(is_itself).count() > cases.len()
+    cases.len() > 1 && 2 * cases.iter().filter(is_itself).count() >= cases.len()
 }
 
 /// An insert that looks for its row first is a race of its own, if it is one.

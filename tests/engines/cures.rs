@@ -138,6 +138,12 @@ const BINARY_CASED: World = World {
     schema: "CREATE TABLE users (id $ID, email VARCHAR(20) COLLATE utf8mb4_bin NOT NULL);",
     ..CASED
 };
+const FRIENDS: World = World {
+    schema: "CREATE TABLE friends (one INT NOT NULL, other INT NOT NULL, PRIMARY KEY (one, other));",
+    rows: "INSERT INTO friends (one, other) VALUES (8, 9)",
+    arguments: &[("me", [Int(1), Int(2)]), ("you", [Int(2), Int(1)])],
+    damage: "SELECT count(*) - 1 FROM friends WHERE one < 3",
+};
 const NO_TEAM: World = table(
     USERS.schema,
     "INSERT INTO users (email, team) VALUES ('m', 0)",
@@ -176,6 +182,9 @@ pub const ALL: &[Cure] = &[
     new_key!("a key that a NULL slips past", TEAM_USERS,
         "SELECT id FROM users WHERE email = {email} AND team IS NULL", ADD_USER.1),
     new_key!("a key on a TEXT column", TEXT_EMAIL, FIND_USER.1, ADD_USER.1),
+    new_key!("a key on a pair in either order", FRIENDS,
+        "SELECT 1 FROM friends WHERE (one = {me} AND other = {you}) OR (one = {you} AND other = {me})",
+        "INSERT INTO friends (one, other) VALUES ({me}, {you})"),
     new_key!("an expression key", CASED, FIND_ANY_CASE, ADD_USER.1),
     new_key!("an expression key, binary collation", BINARY_CASED, FIND_ANY_CASE, ADD_USER.1).on(INNODB),
     new_key!("a nullable key", NO_TEAM,

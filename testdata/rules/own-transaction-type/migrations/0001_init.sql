@@ -1,0 +1,1 @@
+CREATE TABLE bins (id integer PRIMARY KEY, weight integer NOT NULL);
