@@ -5,7 +5,7 @@ use super::analyser::routine_key;
 use super::call::Returned;
 use super::evaluator::{Callback, Evaluator};
 use crate::ir::{ExprKind, FunctionId, Target};
-use crate::model::{Action, Call, Callee, Change, Dependencies, Root, Shape, Value};
+use crate::model::{Action, Call, Callee, Change, Dependencies, Root, Shape, Tag, Value};
 use crate::routines::RoutineKind;
 use crate::source::Name;
 
@@ -117,22 +117,18 @@ impl Evaluator<'_, '_> {
             !is_parameter && input.as_builder().is_none() && !self.is_handle(input)
         };
         let merged = |index: usize| {
-            // An empty buffer that is filled from one value is that value, in another form.
-            let is_empty = matches!(inputs[index].shape(), Shape::List(list) if list.items.is_empty())
-                || matches!(inputs[index].shape(), Shape::Text(text) if text.pieces.is_empty());
-            let is_copy =
-                is_empty && inputs.iter().filter(|input| input.is_symbolic()).count() == 1;
+            let has_one_input = inputs.iter().filter(|input| input.is_symbolic()).count() == 1;
+            let change = match inputs[index].shape() {
+                // An empty buffer that is filled from one value is that value, in another form.
+                Shape::List(list) if list.items.is_empty() && has_one_input => Change::Carried,
+                Shape::Text(text) if text.pieces.is_empty() && has_one_input => Change::Carried,
+                // A number that only makes room for an answer.
+                _ if matches!(inputs[index].as_constant(), Some(Tag::Int(_))) => Change::Vague,
+                _ => Change::Merged,
+            };
             (
                 index,
-                Value::derived(
-                    inputs,
-                    if is_copy {
-                        Change::Carried
-                    } else {
-                        Change::Merged
-                    },
-                )
-                .typed(inputs[index].ty.as_ref()),
+                Value::derived(inputs, change).typed(inputs[index].ty.as_ref()),
             )
         };
         (offset..inputs.len())

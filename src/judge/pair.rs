@@ -144,6 +144,26 @@ impl<'a> Pair<'a> {
         self.read.event.step == self.write.event.step && !self.is_one_statement()
     }
 
+    /// Whether the call that writes first looks, for itself, for all that an outer read looked for.
+    pub fn looks_again_for(&self, outer: &Self) -> bool {
+        let wanted = outer.read.equalities();
+        let mut bound = wanted
+            .iter()
+            .filter(|one| one.term.is_bound() || one.term.expr.subqueries().next().is_some())
+            .peekable();
+        self.is_inner()
+            && self.is_same_table()
+            && outer.is_same_table()
+            && self.read.verb() == Verb::Select
+            && outer.read.verb() == Verb::Select
+            && self
+                .facts
+                .iter()
+                .any(|fact| self.read.presence(fact).is_some())
+            && bound.peek().is_some()
+            && bound.all(|one| self.read.tests_column(one.column))
+    }
+
     pub fn is_one_statement(&self) -> bool {
         self.read.event.id == self.write.event.id
     }

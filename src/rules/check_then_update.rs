@@ -287,6 +287,7 @@ fn state<'a>(
     let is_single_use = has_word(&column, &["used", "consumed", "redeemed", "spent"])
         && !has_word(&column, &["first", "last"])
         && has_word(&write.table, TOKEN_WORDS);
+
     let counts = |event: &&'a Event| {
         let is_excused = match Access::writing(world, event) {
             Some(other) => {

@@ -7,9 +7,10 @@ use super::{ALL, Check, exposure};
 use crate::finding::{Finding, Label, Severity};
 use crate::flow::{Trace, Unit};
 use crate::isolate::isolate;
-use crate::judge::{Access, Pair, Reach, Verdict, World, judge, pairs};
+use crate::judge::{Access, Pair, Reach, Subject, Verdict, World, judge, pairs};
 use crate::model::{Event, EventId};
 use crate::source::{Skipped, Span};
+use crate::sql::Verb;
 
 /// A draft with its rule's place in [`ALL`], which is also its precedence.
 type Ranked<'a> = (usize, Draft<'a>);
@@ -170,9 +171,15 @@ pub fn outcomes<'a>(
         let is_same_check = |(other, later): &(usize, Race)| {
             other == rank && !race.checked.is_empty() && later.checked == race.checked
         };
+        // An insert's race is then the callee's, so the callee's check must be one that a rule sees.
+        let decides_inside = |inner: usize| {
+            pairs[inner].looks_again_for(pair)
+                && (pair.write.verb() == Verb::Update || race_of(inner).is_some())
+        };
         if (index + 1..pairs.len())
             .flat_map(race_of)
             .any(is_same_check)
+            || race.subject != Subject::ExistingRow && (0..pairs.len()).any(decides_inside)
         {
             return Outcome::Rechecked;
         }

@@ -41,12 +41,12 @@ fn ignored<'a>(world: &World<'a>, trace: &'a Trace, event: &'a Event) -> Option<
         let skips_no_op = updated.iter().any(|(column, term)| {
             write.relative_change(*column, term).is_none()
                 && !term.is_clock()
-                && (term.dependencies.overlaps(&inputs)
+                && (term.dependencies.overlaps(&inputs) || matches!(conjunct, Expr::Binary(Operator::Less | Operator::Greater, _, bound) if write.term(bound).is_same(term))
                     || term.constants().len() > 1
                         && matches!(conjunct, Expr::Binary(Operator::NotEqual, ..)))
         }) || write
             .columns_in(conjunct)
-            .any(|name| name.contains("delete"));
+            .any(|name| name.contains("delete") || name.contains("archive"));
         !skips_no_op
             && write.columns_in(conjunct).any(|name| {
                 !write.is_key_column(name) && updated.iter().any(|(column, _)| *column == name)
