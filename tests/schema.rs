@@ -79,6 +79,21 @@ fn keys_follow_their_columns() {
 }
 
 #[test]
+fn a_second_primary_key_leaves_the_keys_unknown() {
+    let added = |column| {
+        format!(
+            "CREATE TABLE t (id int PRIMARY KEY, owner int); ALTER TABLE t ADD PRIMARY KEY ({column})"
+        )
+    };
+    assert_eq!(keys_of(&added("id")), "t(id)");
+    let (catalog, skipped) = replay(&project(&[("schema.sql", &added("owner"))]));
+    assert_eq!(
+        (describe(&catalog.databases[0]).as_str(), skipped.len()),
+        ("t?(id)", 1)
+    );
+}
+
+#[test]
 fn a_table_made_from_a_query_has_its_columns() {
     let text =
         "CREATE TABLE t (a int UNIQUE); CREATE TABLE u AS SELECT t.*, 1 AS b FROM t WITH NO DATA";

@@ -171,11 +171,15 @@ impl<'p> Lookahead<'p> {
 }
 
 /// Runs `work`, while another thread takes as many of `steps` as there is time for.
-fn alongside<T>(mut steps: impl Iterator<Item = ()> + Send, work: impl FnOnce() -> T) -> T {
+fn alongside<T>(steps: impl Iterator<Item = ()> + Send, work: impl FnOnce() -> T) -> T {
     let has_ended = AtomicBool::new(false);
     rayon::in_place_scope(|scope| {
         if rayon::current_num_threads() > 1 {
-            scope.spawn(|_| while !has_ended.load(Ordering::Relaxed) && steps.next().is_some() {});
+            scope.spawn(|_| {
+                steps
+                    .take_while(|()| !has_ended.load(Ordering::Relaxed))
+                    .for_each(drop)
+            });
         }
         let result = work();
         has_ended.store(true, Ordering::Relaxed);

@@ -154,5 +154,36 @@ impl<'a> World<'a> {
             || self
                 .after(trace, write)
                 .any(|later| later.guard.iter().any(mentions))
+            || self.is_read_back(trace, write)
+    }
+
+    /// Whether the next statement looks for a mark that the write set, which only the winner finds.
+    fn is_read_back(&self, trace: &'a Trace, write: &'a Event) -> bool {
+        let next = self
+            .after(trace, write)
+            .find(|later| later.query().is_some());
+        let Some((write, read)) =
+            Access::writing(self, write).zip(next.and_then(|event| Access::of(self, event)))
+        else {
+            return false;
+        };
+        if read.verb() != Verb::Select || read.table != write.table {
+            return false;
+        }
+        let (tests, guards) = (read.equalities(), write.equalities());
+        // Both requests move a state to the same value, so it tells neither that it won.
+        let is_state = |column: Name| {
+            guards
+                .iter()
+                .any(|one| one.column == column && !one.term.is_null())
+        };
+        write.updated().iter().any(|(column, term)| {
+            term.is_bound()
+                && term.constants().is_empty()
+                && !is_state(*column)
+                && tests
+                    .iter()
+                    .any(|one| one.column == *column && one.term.is_same(term))
+        })
     }
 }

@@ -1,6 +1,7 @@
 //! Testing a value: what follows if it is, or is not, some case.
 
 use super::{Case, Change, Condition, Facts, LENGTH, Root, Shape, Tag, Test, Value, types};
+use crate::name::position_name;
 
 impl Value {
     pub fn test(&self, test: &Test) -> Condition {
@@ -99,6 +100,23 @@ impl Value {
     }
 
     pub fn equals(&self, other: &Value) -> Condition {
+        if let (
+            Shape::Record { fields, rest: None },
+            Shape::Record {
+                fields: others,
+                rest: None,
+            },
+        ) = (self.shape(), other.shape())
+            && fields.len() == others.len()
+            && fields
+                .first()
+                .is_some_and(|(name, _)| *name == position_name(0))
+        {
+            let parts = fields
+                .iter()
+                .map(|(name, part)| part.equals(&other.field(*name)));
+            return parts.fold(Condition::known(true), Condition::and);
+        }
         for (subject, pattern) in [(self, other), (other, self)] {
             if let Some(tag) = pattern.as_constant() {
                 return subject.is(tag);

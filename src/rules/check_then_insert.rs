@@ -106,8 +106,11 @@ pub fn check<'a>(world: &World<'a>, pair: &Pair<'a>) -> Option<Race<'a>> {
             .all(|one| unique.parts.contains(&one.part.unqualified()))
     };
 
+    // An insert that also runs when a row was found relies on its key, and not on the check.
+    let runs_either_way =
+        pair.inline.is_none() && !is_refill && !pair.facts.iter().any(|fact| fact.is_certain);
     if write.overwrites() && !colliding.is_empty()
-        || resolves && adds_many(write) && colliding.iter().any(includes_check)
+        || resolves && (adds_many(write) || runs_either_way) && colliding.iter().any(includes_check)
     {
         return None;
     }

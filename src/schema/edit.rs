@@ -58,6 +58,15 @@ impl Draft {
             }
             Action::RenameColumn(old, new) => table.rename_column(old, new.name, &new.as_written),
             Action::DropColumn(name) => table.drop_column(name, engine),
+            // An engine would refuse this, so some DDL was not seen, or was replayed out of order.
+            Action::AddKey(key)
+                if key.is_primary
+                    && table
+                        .primary_key()
+                        .is_some_and(|old| old.parts != key.parts) =>
+            {
+                return Err("it adds a second primary key".to_owned());
+            }
             Action::AddKey(key) => table.add_key(key, false, engine),
             Action::AddUniqueIndex(key) => table.add_key(key, true, engine),
             Action::PromoteIndex(index, constraint) => {

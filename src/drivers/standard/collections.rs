@@ -118,10 +118,12 @@ impl Driver for Collections {
         if let Some(changed) = mutation(cx, receiver, call) {
             cx.set_receiver(changed.clone());
             let is_entry = matches!(call.name, "entry" | "remove" | "pop" | "pop_front");
-            return Some(if is_entry {
-                receiver.is_empty().negated().into_option(receiver.entry())
-            } else {
-                Value::unknown()
+            return Some(match (call.name, call.args) {
+                ("remove", [key]) if is_map(receiver) => {
+                    has(receiver, key).into_option(receiver.entry())
+                }
+                _ if is_entry => receiver.is_empty().negated().into_option(receiver.entry()),
+                _ => Value::unknown(),
             });
         }
         adaptor(cx, receiver, call).or_else(|| consumer(cx, receiver, call))
