@@ -68,6 +68,17 @@ impl Evaluator<'_, '_> {
             self.path = path;
             return value.unwrap_or_else(Value::unknown);
         }
+        // A branch that gives an error has passed its failure on, and not survived it.
+        for (path, value) in &mut outcomes {
+            if value.is_always_error() && path.held.iter().any(|hold| hold.is_failure) {
+                path.held = path
+                    .held
+                    .iter()
+                    .filter(|hold| !hold.is_failure)
+                    .copied()
+                    .collect();
+            }
+        }
         let all_facts = || outcomes.iter().map(|(path, _)| path.facts.clone());
         let common = all_facts().reduce(|a, b| a.common(&b)).unwrap_or_default();
         let own: Vec<Facts> = all_facts().map(|facts| facts.without(&common)).collect();

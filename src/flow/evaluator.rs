@@ -9,7 +9,7 @@ use super::{Arm, Exit, Spawned, Trace, Unit};
 use crate::ir::{Body, Slot, Type, TypeId};
 use crate::library::Library;
 use crate::model::{
-    Action, Event, EventId, Facts, Fetch, HandleKind, Holds, Link, Loop, Root, Session, Tag, Value,
+    Action, Event, EventId, Facts, Fetch, HandleKind, Holds, Link, Loop, Root, Session, Value,
     types,
 };
 use crate::routines::RoutineKind;
@@ -392,8 +392,7 @@ impl<'a, 'p> Evaluator<'a, 'p> {
             };
             self.trace.exits.push(exit);
         }
-        let is_error = matches!(value.shape(), crate::model::Shape::Cases(cases) if cases.iter().all(|case| case.tag == Tag::Err));
-        if !is_error {
+        if !value.is_always_error() {
             self.keep_resources_in(&value);
             self.targets[index].exits.push((path, value));
         } else if self.targets[index].others.len() < MAX_ERROR_EXITS {

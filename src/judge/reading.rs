@@ -241,7 +241,14 @@ impl<'e> Access<'e> {
                     .and_then(|table| table.column(name))
                     .is_some_and(|column| column.not_null)
         };
-        !fact.holds && matches!(fact.test(), Test::Is(Tag::Some)) && self.query.table != Some(self.table) && fact.subject().as_origin().is_some_and(|origin| origin.first_field().is_some() && matches!(self.reading(origin), Reading::Column(name, Change::Carried) if is_required(name)))
+        let Some(origin) = fact.subject().as_origin() else {
+            return false;
+        };
+        !fact.holds
+            && matches!(fact.test(), Test::Is(Tag::Some))
+            && self.query.table != Some(self.table)
+            && origin.first_field().is_some()
+            && matches!(self.reading(origin), Reading::Column(name, Change::Carried) if is_required(name))
     }
 
     /// The columns whose values a fact tests.
@@ -263,6 +270,7 @@ impl<'e> Access<'e> {
             };
             let is_whole = only.origin.fields().last().is_none_or(|last| {
                 last == column
+                    || case_folding(only.origin).is_some()
                     || only.origin.fields().count() == 1 && last != *LENGTH && !self.is_scalar()
                     || last.parse::<usize>().is_ok()
             });
@@ -338,7 +346,12 @@ impl<'e> Access<'e> {
 
     /// A fact about one column, as SQL.
     pub fn condition_in(&self, fact: &Fact, name: Name) -> Option<Expr> {
-        let column = Box::new(Expr::Column { table: None, name });
+        let column = Expr::Column { table: None, name };
+        let column = Box::new(match fact.subject().as_origin().and_then(case_folding) {
+            Some(function) => Expr::Call(function.into(), vec![column]),
+            None => column,
+        });
+
         let is_column = |value: &Value| {
             value.as_origin().is_some_and(|origin| {
                 self.reading(origin) == Reading::Column(name, Change::Carried)
@@ -381,6 +394,15 @@ impl<'e> Access<'e> {
             ),
             _ => return None,
         })
+    }
+}
+
+/// The SQL function that does what `to_lowercase` or its like did to a value.
+fn case_folding(origin: Origin) -> Option<&'static str> {
+    match origin.fields().last()?.as_str() {
+        "to_lowercase" | "to_ascii_lowercase" => Some("lower"),
+        "to_uppercase" | "to_ascii_uppercase" => Some("upper"),
+        _ => None,
     }
 }
 

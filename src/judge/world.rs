@@ -171,7 +171,10 @@ impl<'a> World<'a> {
 
     /// Whether it is a row that this request has just inserted.
     pub fn is_new_row(&self, root: Root) -> bool {
-        matches!(root, Root::Row(id) if self.flow[id].query().is_some_and(|query| query.verb == Verb::Insert && query.conflict.is_none()))
+        let Root::Row(id) = root else { return false };
+        self.flow[id]
+            .query()
+            .is_some_and(|query| query.verb == Verb::Insert && query.conflict.is_none())
     }
 
     pub fn is_migration(&self, unit: Unit) -> bool {

@@ -60,6 +60,10 @@ impl Value {
         }
     }
 
+    pub fn is_always_error(&self) -> bool {
+        matches!(self.shape(), Shape::Cases(cases) if cases.iter().all(|case| case.tag == Tag::Err))
+    }
+
     pub fn is_true(&self) -> Condition {
         self.is(Tag::Bool(true))
     }

@@ -125,7 +125,13 @@ pub(super) fn checked_keys<'a>(pair: &Pair<'a>) -> Option<Vec<Vec<Equality<'a>>>
 fn joined_parents<'a>(pair: &Pair<'a>, known: &[Equality<'a>]) -> Vec<Equality<'a>> {
     let (read, inserted) = (&pair.read, pair.write.inserted());
     let is_picked = |parent: Name| {
-        read.query.filter.iter().any(|conjunct| matches!(conjunct, Expr::Binary(Operator::Equal, part, value) if matches!(**part, Expr::Column { table, .. } if table == Some(parent)) && read.term(value).is_bound()))
+        read.query.filter.iter().any(|conjunct| {
+            let Expr::Binary(Operator::Equal, part, value) = conjunct else {
+                return false;
+            };
+            matches!(**part, Expr::Column { table, .. } if table == Some(parent))
+                && read.term(value).is_bound()
+        })
     };
     let through = |own: &Expr, other: &Expr| {
         let (

@@ -38,15 +38,24 @@ fn ignored<'a>(world: &World<'a>, trace: &'a Trace, event: &'a Event) -> Option<
     let is_guard = |conjunct: &&Expr| {
         // `AND name <> $2` only skips a write that would change nothing.
         let inputs = event.dependencies_of(conjunct);
-        let skips_no_op = updated.iter().any(|(column, term)| {
+        let is_ratchet = |term: &Term| match conjunct {
+            Expr::Binary(Operator::Less | Operator::Greater, _, bound) => {
+                write.term(bound).is_same(term)
+            }
+            _ => false,
+        };
+        let is_unlike = matches!(conjunct, Expr::Binary(Operator::NotEqual, ..));
+        let compares_with_new = |(column, term): &(Name, Term)| {
             write.relative_change(*column, term).is_none()
                 && !term.is_clock()
-                && (term.dependencies.overlaps(&inputs) || matches!(conjunct, Expr::Binary(Operator::Less | Operator::Greater, _, bound) if write.term(bound).is_same(term))
-                    || term.constants().len() > 1
-                        && matches!(conjunct, Expr::Binary(Operator::NotEqual, ..)))
-        }) || write
-            .columns_in(conjunct)
-            .any(|name| name.contains("delete") || name.contains("archive"));
+                && (term.dependencies.overlaps(&inputs)
+                    || is_ratchet(term)
+                    || is_unlike && term.constants().len() > 1)
+        };
+        let is_soft_delete = |name: Name| name.contains("delete") || name.contains("archive");
+        let skips_no_op =
+            updated.iter().any(compares_with_new) || write.columns_in(conjunct).any(is_soft_delete);
+
         !skips_no_op
             && write.columns_in(conjunct).any(|name| {
                 !write.is_key_column(name) && updated.iter().any(|(column, _)| *column == name)

@@ -266,26 +266,21 @@ fn adaptor(cx: &mut dyn Context, receiver: &Value, call: &Call) -> Option<Value>
         }
         ("flat_map", [function]) => like(receiver, each(function).element()),
         ("flatten", []) => like(receiver, receiver.element().element()),
-        ("filter", [function]) => match each(function).is_true() {
-            passes
-                if is_in_column(receiver)
-                    && passes
-                        .if_true
-                        .iter()
-                        .flat_map(Facts::iter)
-                        .flat_map(Fact::operands)
-                        .any(|value| value.contents().parameters) =>
-            {
-                filtered(
-                    &like(
-                        receiver,
-                        Value::derived([&receiver.element()], Change::Merged),
-                    ),
-                    passes,
-                )
+        ("filter", [function]) => {
+            let passes = each(function).is_true();
+            let is_by_argument = passes
+                .if_true
+                .iter()
+                .flat_map(Facts::iter)
+                .flat_map(Fact::operands)
+                .any(|value| value.contents().parameters);
+            if is_by_argument && is_in_column(receiver) {
+                let changed = Value::derived([&receiver.element()], Change::Merged);
+                filtered(&like(receiver, changed), passes)
+            } else {
+                filtered(receiver, passes)
             }
-            passes => filtered(receiver, passes),
-        },
+        }
         ("partition", [function]) => {
             let passes = each(function).is_true();
             Value::tuple([

@@ -2,6 +2,7 @@
 
 use crate::ir::{Operator, Target};
 use crate::model::{Call, Change, Condition, Context, Driver, Root, Tag, Value, types};
+use crate::source::Name;
 
 pub struct Scalars;
 
@@ -132,6 +133,15 @@ fn method(receiver: &Value, call: &Call) -> Option<Value> {
             .into_bool(),
         ("is_positive", []) => Value::constant(Tag::Int(0)).less_than(receiver).into_bool(),
         ("is_zero", []) => receiver.is(Tag::Int(0)).into_bool(),
+        ("eq_ignore_ascii_case", [other])
+            if let Some(Tag::Text(text)) = other.as_constant()
+                && receiver.as_origin().is_some() =>
+        {
+            let folded = receiver.field("to_lowercase".into());
+            folded
+                .is(Tag::Text(Name::from(&text.to_lowercase())))
+                .into_bool()
+        }
         ("eq" | "eq_ignore_ascii_case", [other]) => receiver.equals(other).into_bool(),
         ("ne", [other]) => receiver.equals(other).negated().into_bool(),
         ("le", [other]) if receiver.as_builder().is_none() => {
