@@ -53,8 +53,11 @@ fn check<'a>(world: &World<'a>, trace: &'a Trace, next: &'a Event) -> Option<Dra
         _ => false,
     };
     // Going on after any error at all is best effort; singling out a duplicate expects to succeed.
+    let conflict = failed.query().and_then(|query| query.conflict.as_ref());
+    let absorbs_duplicates = conflict
+        .is_some_and(|conflict| conflict.target.is_empty() && conflict.constraint.is_none());
     let expects_error = || {
-        world.handles(trace.unit, failed, |kinds| kinds.duplicate)
+        !absorbs_duplicates && world.handles(trace.unit, failed, |kinds| kinds.duplicate)
             || failed
                 .query()
                 .is_some_and(|query| query.conflict.is_none() && query.verb == Verb::Insert)

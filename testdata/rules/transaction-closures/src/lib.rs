@@ -72,3 +72,21 @@ pub fn visit_known(conn: &mut PgConnection, name: &str) -> Result<(), Failure> {
         }
     })
 }
+
+/// No duplicate gets past `ON CONFLICT DO NOTHING`, so the arm that forgives one never runs.
+pub fn visit_any(conn: &mut PgConnection, name: &str) -> Result<(), Failure> {
+    use diesel::result::{DatabaseErrorKind::UniqueViolation, Error::DatabaseError};
+    conn.transaction(|conn| {
+        diesel::insert_into(visits::table)
+            .values(visits::tag.eq(name))
+            .execute(conn)?;
+        match diesel::insert_into(tags::table)
+            .values(tags::name.eq(name))
+            .on_conflict_do_nothing()
+            .execute(conn)
+        {
+            Ok(_) | Err(DatabaseError(UniqueViolation, _)) => Ok(()),
+            Err(error) => Err(error.into()),
+        }
+    })
+}
