@@ -15,7 +15,12 @@ const RESERVATION_WORDS: &[&str] = &[
     "lease",
     "leased",
 ];
-const VERSION_WORDS: &[&str] = &["version", "revision"];
+const HOLDER_WORDS: &[&str] = &["lock", "locked", "owner", "worker"];
+
+/// Whether a column counts the edits of its row.
+pub fn is_version_column(column: &str) -> bool {
+    has_word(column, &["version", "revision"])
+}
 
 fn is_one_transaction(first: &Event, second: &Event) -> bool {
     let sessions = first.session.as_ref().zip(second.session.as_ref());
@@ -48,7 +53,7 @@ impl<'a> Pair<'a> {
         let (read, write) = (self.read.event, self.write.event);
         let is_fence = |fence: Access<'a>| {
             let is_version = |one: &Equality| {
-                has_word(&one.column, VERSION_WORDS)
+                is_version_column(&one.column)
                     && one.term.is_bound()
                     && one.term.dependencies.events().all(|id| id <= read.id)
                     && fence
@@ -120,8 +125,7 @@ impl Access<'_> {
                 test.column == *column
                     && (test.term.differs(new) || test.term.is_null() && new.is_clock())
             };
-            let is_lease = has_word(column, RESERVATION_WORDS)
-                || has_word(column, &["lock", "locked", "owner", "worker"]);
+            let is_lease = has_word(column, RESERVATION_WORDS) || has_word(column, HOLDER_WORDS);
             let picks_by = locked
                 .into_iter()
                 .flatten()

@@ -27,7 +27,7 @@ pub enum Reach {
     StartUp,
     /// Only one loop, which is spawned here.
     OneLoop(Span),
-    /// Only a function that the configuration says runs once, or a helper of tests.
+    /// Only a function that the configuration says runs once.
     Once,
 }
 
@@ -123,12 +123,6 @@ impl World<'_> {
             return Some(Reach::Once);
         }
         let function = self.program.function(id);
-        let is_only_for_tests = function.name.starts_with("test_")
-            && !self.program.is_mentioned_as_value(id)
-            && self.callers(unit).is_empty();
-        if is_only_for_tests {
-            return Some(Reach::Once);
-        }
         if self.is_in_migration(unit) {
             return Some(Reach::StartUp);
         }

@@ -6,7 +6,7 @@ use super::single_use::{TOKEN_WORDS, consumed_row, grants};
 use super::tested::Tested;
 use crate::advice::{self, Remedy};
 use crate::finding::Severity;
-use crate::judge::{Access, Inline, Pair, Reading, Subject, Term, World, pairs};
+use crate::judge::{Access, Inline, Pair, Reading, Subject, Term, World, is_version_column, pairs};
 use crate::model::{Action, Case, Change, Event, Fact, Root, Shape, Test};
 use crate::name::has_word;
 use crate::source::Name;
@@ -106,7 +106,7 @@ fn amount<'a>(
         ) || pair.read.comparison_in(fact).is_some()
     };
     let is_expected = |fact: &&Fact| fact.holds && matches!(fact.test(), Test::Equals(_));
-    if has_word(&column, &["version", "revision"]) && tested.facts.iter().any(is_expected) {
+    if is_version_column(&column) && tested.facts.iter().any(is_expected) {
         let message = format!(
             "two requests can both find the `{}.{column}` that they expect, and one edit is lost",
             pair.write.table

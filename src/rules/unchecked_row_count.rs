@@ -7,7 +7,9 @@ use crate::advice::{self, Remedy};
 use crate::finding::Severity;
 use crate::flow::{Trace, Unit};
 use crate::ir::{Type, TypeKind};
-use crate::judge::{Access, Coverage, Equality, Pair, Subject, Term, World, coverage};
+use crate::judge::{
+    Access, Coverage, Equality, Pair, Subject, Term, World, coverage, is_version_column,
+};
 use crate::library::Library;
 use crate::model::types;
 use crate::model::{Action, Change, Event, Fetch};
@@ -52,7 +54,7 @@ fn ignored<'a>(world: &World<'a>, trace: &'a Trace, event: &'a Event) -> Option<
                     || is_ratchet(term)
                     || is_unlike && term.constants().len() > 1)
         };
-        let is_soft_delete = |name: Name| name.contains("delete") || name.contains("archive");
+        let is_soft_delete = |name: Name| name.contains("delete");
         let skips_no_op =
             updated.iter().any(compares_with_new) || write.columns_in(conjunct).any(is_soft_delete);
 
@@ -238,9 +240,7 @@ fn lost_contest<'a>(world: &World<'a>, trace: &'a Trace, write: &Access<'a>) -> 
                     || is_counted(term)
                     || is_counted(&one.term))
         };
-        one.term.is_bound()
-            && has_word(&one.column, &["version", "revision"])
-            && updated.iter().any(is_replaced)
+        one.term.is_bound() && is_version_column(&one.column) && updated.iter().any(is_replaced)
     };
     let is_lease = write.verb() == Verb::Insert
         && has_word(&write.table, &["leader", "leaders", "lease", "leases"]);

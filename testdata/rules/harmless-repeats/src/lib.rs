@@ -89,14 +89,16 @@ pub async fn recount(pool: &PgPool, hive: i64) -> Result<()> {
     Ok(())
 }
 
-/// Nothing but tests calls it.
+/// A name does not make it a test: another crate or a framework may call it.
 pub async fn test_add_frame(pool: &PgPool, hive: i64) -> Result<()> {
     let old = sqlx::query_scalar!("SELECT frames FROM hives WHERE id = $1", hive)
         .fetch_one(pool)
         .await?;
+    //~ error read-modify-write
     sqlx::query!("UPDATE hives SET frames = $1 WHERE id = $2", old + 1, hive)
         .execute(pool)
         .await?;
+
     Ok(())
 }
 
