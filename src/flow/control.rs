@@ -19,6 +19,19 @@ impl Evaluator<'_, '_> {
         }
     }
 
+    /// Whether a branch that looks impossible is evaluated all the same. In a function's own body,
+    /// the value is wrong far more often than the code is dead: a loop changed it, or a `cfg` or a
+    /// call that is not followed did. Only a caller's arguments and a migration's lists are believed.
+    fn doubts_values(&self) -> bool {
+        self.frame == 0 && !self.is_unrolling
+    }
+
+    /// The test of an `if` or a `let … else`.
+    pub fn as_written(&self, condition: Condition, test: ExprId) -> Condition {
+        let is_literal = matches!(self.body()[test].kind, ExprKind::Literal(_));
+        if self.doubts_values() && !is_literal { condition.doubted() } else { condition }
+    }
+
     /// Runs one side of a branch from `start`. `fork` is shared by the sides.
     pub fn side(
         &mut self,
@@ -153,11 +166,10 @@ impl Evaluator<'_, '_> {
 
     /// The right side of `&&` or `||`. What evaluating it proved becomes part of its outcome.
     fn condition_under(&mut self, facts: Option<&Facts>, id: ExprId) -> Condition {
-        if facts.is_none() {
-            return Condition::unknown();
-        }
+        let nothing = Facts::default();
+        let Some(facts) = facts.or(self.doubts_values().then_some(&nothing)) else { return Condition::unknown() };
         let before = self.path.clone();
-        self.assume(facts);
+        self.assume(Some(facts));
         let entry = self.facts();
         let condition = self.condition(id);
         let proved = self.facts().without(&entry);
@@ -203,17 +215,17 @@ impl Evaluator<'_, '_> {
     pub fn eval_match(&mut self, subject: ExprId, arms: &[ir::Arm]) -> Value {
         let value = self.eval(subject);
         let (start, mut fork) = (self.path.take(), None);
-        let mut unmatched = Some(Facts::default());
+        let doubts = self.doubts_values() && !matches!(self.body()[subject].kind, ExprKind::Literal(_)); let mut unmatched = Some(Facts::default());
         let mut outcomes = Vec::new();
         for arm in arms {
-            let Some(earlier) = unmatched else { break };
+            let Some(earlier) = unmatched.or_else(|| doubts.then(Facts::default)) else { break };
             self.path = start.clone();
             let mut condition = self.bind(&arm.pattern, &value);
             if let Some(guard) = arm.guard {
                 let guard = self.condition_under(condition.if_true.as_ref(), guard);
                 condition = condition.and(guard);
             }
-            let facts = condition.if_true.map(|facts| earlier.and(&facts));
+            let facts = condition.if_true.or_else(|| doubts.then(Facts::default)).map(|facts| earlier.and(&facts));
             outcomes.extend(self.side(&start, &mut fork, facts.as_ref(), |this| {
                 this.eval(arm.body)
             }));
@@ -268,10 +280,10 @@ impl Evaluator<'_, '_> {
                 value,
                 otherwise,
             } => {
-                let value = value.map_or_else(Value::unknown, |value| self.eval(value));
+                let test = *value; let value = value.map_or_else(Value::unknown, |value| self.eval(value));
                 let condition = self.bind(pattern, &value);
-                if let Some(otherwise) = otherwise {
-                    self.either(&condition, |this, matched| {
+                if let (Some(test), Some(otherwise)) = (test, otherwise) {
+                    self.either(&self.as_written(condition, test), |this, matched| {
                         if !matched {
                             this.eval(*otherwise);
                             this.path = None;
@@ -358,7 +370,10 @@ impl Evaluator<'_, '_> {
         result
     }
 
-    pub fn eval_try(&mut self, value: &Value, span: Span) -> Value {
+    pub fn eval_try(&mut self, inner: ExprId, span: Span) -> Value {
+        let value = &self.eval(inner);
+        let body = self.body();
+        let is_written_error = matches!(body[inner].kind, ExprKind::Call { callee, .. } if matches!(&body[callee].kind, ExprKind::Path(path) if path.name() == "Err"));
         let returns_option = self
             .targets
             .iter()
@@ -398,7 +413,7 @@ impl Evaluator<'_, '_> {
             }
             self.clear_failures(&facts);
         }
-        self.assume(condition.if_true.as_ref());
+        self.assume(condition.if_true.or_else(|| (self.doubts_values() && !is_written_error).then(Facts::default)).as_ref());
         value.payload(success)
     }
 }

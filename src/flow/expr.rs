@@ -81,16 +81,13 @@ impl Evaluator<'_, '_> {
                 Value::unknown()
             }
             ExprKind::Await(inner) => self.eval_await(*inner),
-            ExprKind::Try(inner) => {
-                let value = self.eval(*inner);
-                self.eval_try(&value, expr.span)
-            }
+            ExprKind::Try(inner) => self.eval_try(*inner, expr.span),
             ExprKind::If {
                 condition,
                 then,
                 otherwise,
             } => {
-                let condition = self.condition(*condition);
+                let (test, condition) = (*condition, self.condition(*condition)); let condition = self.as_written(condition, test);
                 self.either(&condition, |this, holds| {
                     if holds { Some(*then) } else { *otherwise }
                         .map_or_else(Value::unknown, |side| this.eval(side))

@@ -21,12 +21,12 @@ impl Evaluator<'_, '_> {
         {
             self.targets.push(Target::new(TargetKind::Loop, label));
             let start = self.path.clone();
-            for item in &items {
+            let was_unrolling = std::mem::replace(&mut self.is_unrolling, true); for item in &items {
                 self.bind(pattern, item);
                 self.eval(body);
                 self.path = self.path.take().or_else(|| start.clone());
             }
-            self.targets.pop();
+            self.is_unrolling = was_unrolling; self.targets.pop();
             return Value::unknown();
         }
         let first = self.next_event();

@@ -103,6 +103,11 @@ impl Condition {
         Self::claim(Root::Count(event).into(), Test::Is(Tag::Int(0))).negated()
     }
 
+    /// With both sides possible, even one that looked impossible.
+    pub fn doubted(self) -> Self {
+        Self { if_true: Some(self.if_true.unwrap_or_default()), if_false: Some(self.if_false.unwrap_or_default()) }
+    }
+
     pub fn negated(self) -> Self {
         Self {
             if_true: self.if_false,
