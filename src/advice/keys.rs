@@ -49,6 +49,14 @@ pub fn ensure(draft: &mut Draft, parts: &[Expr]) -> Cover {
         return existing(draft, parts).map_or(Cover::Unnamed, Cover::Key);
     }
     let filter = &draft.problem.key_filter;
+    if filter
+        .iter()
+        .flat_map(Expr::walk)
+        .any(|part| matches!(part, Expr::Placeholder(_)))
+    {
+        draft.say("In a new migration, add a unique key on what the check tests, for only the rows that it looks at. Write out in the index's predicate the constants that the check binds.");
+        return Cover::Unnamed;
+    }
     if !parts.iter().chain(filter).all(is_indexable) {
         draft.say(
             "In a new migration, add a unique key on what the check tests. An index cannot test \

@@ -310,13 +310,20 @@ fn bound_wait(draft: &mut Draft) {
 fn lock_in_order(draft: &mut Draft) {
     let problem = draft.problem;
     let mut statements = [problem.read, problem.write].into_iter().flatten();
-    if statements.clone().any(|query| query.verb == Verb::Insert) {
-        draft.say("Lock the parent before inserting the child, whose foreign key share-locks it.");
+    if let Some((parent, ..)) = problem.parent {
+        draft.say(format!("Lock or update the `{}` row before inserting its child, whose foreign key share-locks it.", parent.name));
         return repeat_own_lock(draft, None);
     }
     let subject = draft.subject(Verb::Select);
     if subject.table.is_none() || statements.any(|query| query.table != subject.table) {
         return draft.say("Take these locks in the same order everywhere.");
+    }
+    // Rows that are not there yet cannot be locked.
+    if problem
+        .write
+        .is_some_and(|write| write.verb == Verb::Insert)
+    {
+        return draft.say("Sort the rows by their unique key before inserting them, or keep them in a `BTreeMap` or `BTreeSet`.");
     }
     draft.say(
         "Lock all the rows first, in one statement and in key order. Where they must be taken \

@@ -1,7 +1,7 @@
 //! Futures and tasks: what runs a closure, what runs many at once, and what a request supplies.
 
 use crate::ir::Type;
-use crate::model::{Action, Call, Context, Driver, Root, Tag, Value, types};
+use crate::model::{Action, Call, Condition, Context, Driver, Root, Tag, Value, types};
 
 pub struct Tasks;
 
@@ -39,7 +39,9 @@ impl Driver for Tasks {
         };
         match (call.receiver(), call.name, call.args) {
             (_, "spawn_blocking" | "block" | "spawn" | "spawn_local", [work])
-            | (None, "timeout", [_, work]) => Some(run(work).wrapped(Tag::Ok)),
+            | (None, "timeout", [_, work]) => {
+                Some(Condition::unknown().choose((Tag::Ok, Some(run(work))), (Tag::Err, None)))
+            }
             // Waiting for one task to end makes room for the next, as a permit does.
             (Some(_), "join_next", []) => {
                 cx.emit(Action::Permit, None, Vec::new());

@@ -29,7 +29,11 @@ impl Evaluator<'_, '_> {
     /// The test of an `if` or a `let … else`.
     pub fn as_written(&self, condition: Condition, test: ExprId) -> Condition {
         let is_literal = matches!(self.body()[test].kind, ExprKind::Literal(_));
-        if self.doubts_values() && !is_literal { condition.doubted() } else { condition }
+        if self.doubts_values() && !is_literal {
+            condition.doubted()
+        } else {
+            condition
+        }
     }
 
     /// Runs one side of a branch from `start`. `fork` is shared by the sides.
@@ -134,7 +138,7 @@ impl Evaluator<'_, '_> {
         match &self.body()[id].kind {
             ExprKind::Not(inner) => self.condition(*inner).negated(),
             ExprKind::Matches(subject, pattern) => {
-                let value = self.eval(*subject);
+                let value = self.eval_subject(*subject);
                 self.note_iteration(*subject);
                 self.bind(pattern, &value)
             }
@@ -167,7 +171,9 @@ impl Evaluator<'_, '_> {
     /// The right side of `&&` or `||`. What evaluating it proved becomes part of its outcome.
     fn condition_under(&mut self, facts: Option<&Facts>, id: ExprId) -> Condition {
         let nothing = Facts::default();
-        let Some(facts) = facts.or(self.doubts_values().then_some(&nothing)) else { return Condition::unknown() };
+        let Some(facts) = facts.or(self.doubts_values().then_some(&nothing)) else {
+            return Condition::unknown();
+        };
         let before = self.path.clone();
         self.assume(Some(facts));
         let entry = self.facts();
@@ -213,19 +219,26 @@ impl Evaluator<'_, '_> {
     }
 
     pub fn eval_match(&mut self, subject: ExprId, arms: &[ir::Arm]) -> Value {
-        let value = self.eval(subject);
+        let value = self.eval_subject(subject);
         let (start, mut fork) = (self.path.take(), None);
-        let doubts = self.doubts_values() && !matches!(self.body()[subject].kind, ExprKind::Literal(_)); let mut unmatched = Some(Facts::default());
+        let doubts =
+            self.doubts_values() && !matches!(self.body()[subject].kind, ExprKind::Literal(_));
+        let mut unmatched = Some(Facts::default());
         let mut outcomes = Vec::new();
         for arm in arms {
-            let Some(earlier) = unmatched.or_else(|| doubts.then(Facts::default)) else { break };
+            let Some(earlier) = unmatched.or_else(|| doubts.then(Facts::default)) else {
+                break;
+            };
             self.path = start.clone();
             let mut condition = self.bind(&arm.pattern, &value);
             if let Some(guard) = arm.guard {
                 let guard = self.condition_under(condition.if_true.as_ref(), guard);
                 condition = condition.and(guard);
             }
-            let facts = condition.if_true.or_else(|| doubts.then(Facts::default)).map(|facts| earlier.and(&facts));
+            let facts = condition
+                .if_true
+                .or_else(|| doubts.then(Facts::default))
+                .map(|facts| earlier.and(&facts));
             outcomes.extend(self.side(&start, &mut fork, facts.as_ref(), |this| {
                 this.eval(arm.body)
             }));
@@ -280,7 +293,8 @@ impl Evaluator<'_, '_> {
                 value,
                 otherwise,
             } => {
-                let test = *value; let value = value.map_or_else(Value::unknown, |value| self.eval(value));
+                let test = *value;
+                let value = value.map_or_else(Value::unknown, |value| self.eval_subject(value));
                 let condition = self.bind(pattern, &value);
                 if let (Some(test), Some(otherwise)) = (test, otherwise) {
                     self.either(&self.as_written(condition, test), |this, matched| {
@@ -413,7 +427,12 @@ impl Evaluator<'_, '_> {
             }
             self.clear_failures(&facts);
         }
-        self.assume(condition.if_true.or_else(|| (self.doubts_values() && !is_written_error).then(Facts::default)).as_ref());
+        self.assume(
+            condition
+                .if_true
+                .or_else(|| (self.doubts_values() && !is_written_error).then(Facts::default))
+                .as_ref(),
+        );
         value.payload(success)
     }
 }

@@ -44,8 +44,8 @@ pub(super) struct Evaluator<'a, 'p> {
     pub callee_self: Option<(TypeId, Type)>,
     pub spawned: Option<Spawned>,
     pub is_deferred: bool,
-/// A loop is being evaluated once for each of its items.
-pub is_unrolling: bool,
+    /// A loop is being evaluated once for each of its items.
+    pub is_unrolling: bool,
     pub callback: Option<Callback>,
     /// How many calls are being evaluated in place.
     pub depth: u32,
@@ -142,7 +142,8 @@ impl<'a, 'p> Evaluator<'a, 'p> {
             new_receiver: None,
             callee_self: None,
             spawned: None,
-            is_deferred: false, is_unrolling: false,
+            is_deferred: false,
+            is_unrolling: false,
             callback: None,
             depth: 0,
             steps: 0,

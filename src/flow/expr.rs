@@ -40,6 +40,7 @@ impl Evaluator<'_, '_> {
             ExprKind::Index(base, index) => {
                 let (base, index) = (self.eval(*base), self.eval(*index));
                 match index.as_constant() {
+                    _ if matches!(index.shape(), Shape::List(_)) => base,
                     Some(Tag::Text(key)) => base.field(key),
                     Some(Tag::Int(position)) if base.is_row() => {
                         base.field(crate::model::position_name(position.unsigned_abs() as usize))
@@ -87,7 +88,8 @@ impl Evaluator<'_, '_> {
                 then,
                 otherwise,
             } => {
-                let (test, condition) = (*condition, self.condition(*condition)); let condition = self.as_written(condition, test);
+                let (test, condition) = (*condition, self.condition(*condition));
+                let condition = self.as_written(condition, test);
                 self.either(&condition, |this, holds| {
                     if holds { Some(*then) } else { *otherwise }
                         .map_or_else(Value::unknown, |side| this.eval(side))
@@ -140,6 +142,14 @@ impl Evaluator<'_, '_> {
                 args,
                 has_savepoint,
             } => self.eval_sql(*text, args, *has_savepoint, expr.span),
+            ExprKind::Range(bounds) => {
+                let bounds = Value::derived(&self.eval_all(bounds), Change::Carried);
+                let position = Root::Opaque(expr.span.into()).into();
+                Value::list_following(
+                    Value::derived([&bounds, &position], Change::Carried),
+                    bounds,
+                )
+            }
             ExprKind::Opaque(operands) => Value::derived(&self.eval_all(operands), Change::Carried),
         }
     }
@@ -266,6 +276,19 @@ impl Evaluator<'_, '_> {
         }
         let value = value.typed(Some(ty));
         self.shared.constants.insert(id, value.clone());
+        value
+    }
+
+    /// The value of what a pattern is matched against. Changes through `&mut row.field` are not
+    /// followed, so the field counts as changed.
+    pub fn eval_subject(&mut self, id: ExprId) -> Value {
+        let value = self.eval(id);
+        if let ExprKind::BorrowMut(place) = self.body()[id].kind
+            && matches!(self.body()[place].kind, ExprKind::Field(..))
+            && let Some(changed) = value.lent()
+        {
+            self.assign(place, changed);
+        }
         value
     }
 

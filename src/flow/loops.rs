@@ -1,8 +1,8 @@
 //! Loops, and the jumps that leave them.
 
 use super::evaluator::{Evaluator, Target, TargetKind};
-use crate::ir::{ExprId, Pattern};
-use crate::model::{Condition, Loop, Value};
+use crate::ir::{ExprId, ExprKind, Pattern};
+use crate::model::{Condition, Loop, Root, Tag, Test, Value};
 use crate::source::{Name, Span};
 use std::rc::Rc;
 
@@ -15,19 +15,24 @@ impl Evaluator<'_, '_> {
         label: Option<Name>,
         span: Span,
     ) -> Value {
-        let collection = over.map(|(pattern, collection)| (pattern, self.eval(collection)));
+        let collection = over.map(|(pattern, collection)| (pattern, self.eval_subject(collection)));
         if let Some((pattern, items)) = &collection
             && let Some(items) = self.items_to_unroll(items)
         {
             self.targets.push(Target::new(TargetKind::Loop, label));
             let start = self.path.clone();
-            let was_unrolling = std::mem::replace(&mut self.is_unrolling, true); for item in &items {
+            let was_unrolling = std::mem::replace(&mut self.is_unrolling, true);
+            for item in &items {
                 self.bind(pattern, item);
                 self.eval(body);
                 self.path = self.path.take().or_else(|| start.clone());
             }
-            self.is_unrolling = was_unrolling; self.targets.pop();
+            self.is_unrolling = was_unrolling;
+            self.targets.pop();
             return Value::unknown();
+        }
+        if over.is_none() {
+            self.forget_counters(body, span);
         }
         let first = self.next_event();
         let (start, mut fork) = (self.path.take(), None);
@@ -77,9 +82,11 @@ impl Evaluator<'_, '_> {
         if let Some(left) = self.path.clone().filter(|_| !repeats.is_empty()) {
             // Running out of items is not finding none.
             let before = start.map(|start| start.facts).unwrap_or_default();
-            let facts = left
-                .facts
-                .retained(|fact| before.contains(fact) || fact.events().all(|id| id >= first));
+            let facts = left.facts.retained(|fact| {
+                before.contains(fact)
+                    || matches!(fact.test(), Test::Equals(_))
+                    || fact.events().all(|id| id >= first)
+            });
             repeats.push((left.clone(), Value::unknown()));
             self.meet(repeats);
             if let Some(path) = &mut self.path {
@@ -88,6 +95,25 @@ impl Evaluator<'_, '_> {
         }
         self.drop_stale_holds();
         value
+    }
+
+    /// A number that a `loop` or `while` changes is not its first value in every round.
+    fn forget_counters(&mut self, last: ExprId, span: Span) {
+        let exprs = &self.body().exprs;
+        let inside = exprs[..last.0 as usize]
+            .iter()
+            .rev()
+            .take_while(|expr| span.contains(expr.span));
+        for expr in inside {
+            if let ExprKind::Assign(place, _) = expr.kind
+                && let ExprKind::Local(slot) = exprs[place.0 as usize].kind
+                && let Some(Tag::Int(_)) = self
+                    .local_in(self.path.as_ref(), (self.frame, slot))
+                    .as_constant()
+            {
+                self.change(slot, Root::Opaque(expr.span.into()).into());
+            }
+        }
     }
 
     /// A schema is often made by a loop over a list of indexes or columns, and each of them counts.

@@ -131,7 +131,9 @@ pub enum ExprKind {
         /// Inside a block whose exception handler rolls back to a savepoint.
         has_savepoint: bool,
     },
-    /// Anything else, computed from these: a range, a negation, a `yield`.
+    /// With its bounds.
+    Range(Vec<ExprId>),
+    /// Anything else, computed from these: a negation, a `yield`.
     Opaque(Vec<ExprId>),
 }
 

@@ -1,9 +1,9 @@
 //! What follows from a write: the work that goes with it, and whether its outcome is looked at.
 
 use super::Pair;
-use super::{Access, World};
+use super::{Access, Term, World};
 use crate::flow::Trace;
-use crate::model::{Action, Effect, Event, Fact, Root};
+use crate::model::{Action, Effect, Event, Fact, Facts, Root, Tag};
 use crate::name::has_word;
 use crate::source::Name;
 use crate::sql::Verb;
@@ -25,6 +25,31 @@ const RECORD_WORDS: &[&str] = &[
 const MAX_CONSEQUENCE_DEPTH: usize = 3;
 
 impl<'a> Pair<'a> {
+    /// Whether the function returns a value that it drew at random and wrote.
+    pub fn returns_drawn(&self, written: &Term) -> bool {
+        let returned = self.trace.result.dependencies();
+        written.dependencies.data().any(|one| {
+            matches!(one.origin.root, Root::Fresh(_))
+                && returned.data().any(|other| other.origin == one.origin)
+        })
+    }
+
+    /// Whether a counter is moved on the strength of these facts.
+    pub fn moves_counter(&self, world: &World<'a>, facts: &[&'a Fact]) -> bool {
+        self.consequences(world, facts)
+            .any(|event| Access::writing(world, event).is_some_and(|other| other.increments()))
+    }
+
+    /// The facts without which the function fails.
+    pub fn needed_for_success(&self) -> Facts {
+        self.trace
+            .result
+            .is(Tag::Ok)
+            .if_true
+            .unwrap_or_default()
+            .retained(|fact| fact.is_certain)
+    }
+
     /// What else happens on the strength of these facts or, with none, of the rows that were read.
     pub fn consequences<'s>(
         &'s self,
@@ -69,9 +94,17 @@ impl<'a> Pair<'a> {
                     .iter()
                     .any(|fact| fact.failure().is_none() && fact.events().any(|id| id == write.id))
         };
+        // A callee's branches are all one to its caller.
+        let is_other_branch =
+            move |event: &Event| event.step == write.step && event.guard.contradicts(&write.guard);
         earlier
             .chain(world.after(trace, write))
-            .filter(move |event| is_near(event) && rests_on_read(event) && !follows_outcome(event))
+            .filter(move |event| {
+                is_near(event)
+                    && rests_on_read(event)
+                    && !follows_outcome(event)
+                    && !is_other_branch(event)
+            })
     }
 }
 

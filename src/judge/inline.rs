@@ -58,6 +58,11 @@ pub(super) fn inline_pairs<'a>(
         };
         uses.extend(conjunct.subqueries().map(|subquery| (subquery, kind)));
     }
+    let limited = query
+        .source
+        .as_deref()
+        .filter(|source| !source.having.is_empty() && !source.grouped);
+    uses.extend(limited.map(|source| (source, Inline::Compared)));
     if query.verb == Verb::Update {
         let is_joined = |nested: &&Query| {
             nested.verb == Verb::Select

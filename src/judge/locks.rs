@@ -24,11 +24,11 @@ impl Situation {
             (Action::Lock { is_exclusive: true }, _) if is_throughout => {
                 let is_one_process = world.project.settings.single_process
                     || self.engine.is_some_and(Engine::has_one_writer);
-                return Some(if is_one_process {
-                    Ok("one hold of a mutex covers both")
-                } else {
-                    Err(Flaw::ProcessLocal(id))
-                });
+                // One that only some paths take is for a test's pool, or for another engine.
+                return match is_one_process {
+                    true => Some(Ok("one hold of a mutex covers both")),
+                    false => held.is_certain.then_some(Err(Flaw::ProcessLocal(id))),
+                };
             }
             (Action::Sql(sent), Some(session)) => (sent, session),
             _ => return None,

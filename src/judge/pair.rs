@@ -36,7 +36,7 @@ pub struct Pair<'a> {
     pub inline: Option<Inline>,
 }
 
-/// Each read that a write depends on, and each `DELETE` that an insert refills after.
+/// Each read that a write depends on, and each write that makes room for an insert.
 pub fn pairs<'a>(world: &World<'a>, trace: &'a Trace, write: Access<'a>) -> Vec<Pair<'a>> {
     let event = write.event;
     let sent = |id: &EventId| world.flow[*id].sent();
@@ -63,9 +63,10 @@ pub fn pairs<'a>(world: &World<'a>, trace: &'a Trace, write: Access<'a>) -> Vec<
     }
     if write.verb() == Verb::Insert {
         let is_delete = |earlier: &&Event| {
-            earlier
-                .query()
-                .is_some_and(|query| query.verb == Verb::Delete && query.table == Some(write.table))
+            earlier.query().is_some_and(|query| {
+                query.table == Some(write.table)
+                    && (query.verb == Verb::Delete || query.clears_flag())
+            })
         };
         ids.extend(
             world
@@ -217,7 +218,10 @@ impl<'a> Pair<'a> {
 
     /// Whether the write changes a row that the read returned.
     pub fn is_same_row(&self, world: &World<'a>) -> bool {
-        if !self.is_same_table() {
+        // A table that is joined to itself gives the columns of two rows, which are not told apart.
+        let is_self_join = self.read.query.table == Some(self.read.table)
+            && self.read.query.joined.contains(&self.read.table);
+        if !self.is_same_table() || is_self_join {
             return false;
         }
         let (theirs, mine) = (self.read.own_key(), self.write.key(world));

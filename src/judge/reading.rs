@@ -34,6 +34,19 @@ impl<'e> Access<'e> {
                 })
     }
 
+    /// The column by which it takes the last row, if it does.
+    pub fn last_by(&self) -> Option<Name> {
+        let by = self
+            .query
+            .order_by
+            .first()
+            .filter(|by| by.descending && self.query.limit.is_some())?;
+        by.expr
+            .columns()
+            .next()
+            .filter(|_| self.event.fetch != Fetch::All)
+    }
+
     pub fn reading(&self, origin: Origin) -> Reading {
         let Some(outer) = self.event.query() else {
             return Reading::Other;
@@ -94,14 +107,12 @@ impl<'e> Access<'e> {
     }
 
     pub fn meaning(&self, expr: &Expr) -> Reading {
-        if let Expr::Column { table, name } = expr
-            && self.owns(*table, *name)
-        {
-            return Reading::Column(*name, Change::Carried);
+        if let Some(name) = self.column_behind(expr).or_else(|| self.joined_on(expr)) {
+            return Reading::Column(name, Change::Carried);
         }
         let change = change_in(expr);
         for part in expr.walk() {
-            let column = || self.columns_in(part).next();
+            let column = || part.walk().find_map(|inner| self.column_behind(inner));
             match part {
                 Expr::Exists(query)
                     if std::ptr::eq(&**query, self.query)
@@ -123,7 +134,11 @@ impl<'e> Access<'e> {
                         other => other,
                     };
                 }
-                Expr::Call(name, _) => match name.as_str() {
+                Expr::Call(name, arguments) => match name.as_str() {
+                    // With a `FILTER`, zero does not say that the read found no row.
+                    "count" if arguments.len() > 1 => {
+                        return Reading::Count(change.max(Change::Combined));
+                    }
                     "count" => return Reading::Count(change),
                     "sum" | "total" => return column().map_or(Reading::Other, Reading::Sum),
                     "max" => {
@@ -134,13 +149,54 @@ impl<'e> Access<'e> {
                     | "group_concat" | "avg" | "min" => break,
                     _ => {}
                 },
-                Expr::Column { table, name } if self.owns(*table, *name) => {
-                    return Reading::Column(*name, change);
+                _ if let Some(name) = self.column_behind(part) => {
+                    return Reading::Column(name, change);
                 }
                 _ => {}
             }
         }
         Reading::Other
+    }
+
+    /// The table's column that an expression names, itself or through the CTE or subquery that it is read in.
+    fn column_behind(&self, expr: &Expr) -> Option<Name> {
+        let Expr::Column { table, name } = *expr else {
+            return None;
+        };
+        if table.is_none() || table != self.query.alias {
+            return self.owns(table, name).then_some(name);
+        }
+        let outputs = &self.query.outputs;
+        match outputs
+            .iter()
+            .find(|output| output.name == Some(name))
+            .map(|output| &output.expr)
+        {
+            Some(&Expr::Column { table, name }) => self.owns(table, name).then_some(name),
+            Some(_) => None,
+            None => outputs
+                .iter()
+                .any(|output| matches!(output.expr, Expr::Star(_)))
+                .then_some(name),
+        }
+    }
+
+    /// The table's column that an inner join makes equal to another table's.
+    fn joined_on(&self, other: &Expr) -> Option<Name> {
+        let conjuncts = self
+            .query
+            .filter
+            .iter()
+            .filter(|_| matches!(other, Expr::Column { .. }));
+        conjuncts.into_iter().find_map(|conjunct| match conjunct {
+            Expr::Binary(Operator::Equal, own, theirs)
+            | Expr::Binary(Operator::Equal, theirs, own)
+                if **theirs == *other =>
+            {
+                self.column_behind(own)
+            }
+            _ => None,
+        })
     }
 
     /// What the data in a value stands for, where it comes from this access.

@@ -95,6 +95,17 @@ impl<'e> Term<'e> {
         }
     }
 
+    /// A bound constant as SQL text. An enum's variant has none.
+    pub fn spelled(&self) -> Option<Expr> {
+        let mut value = self.value?.peeled();
+        while let Shape::Record { fields, rest: None } = value.shape()
+            && let [(_, only)] = &fields[..]
+        {
+            value = only;
+        }
+        literal(value.as_constant()?)
+    }
+
     /// The constants that a bound value can be, or none if it can be anything else.
     pub fn constants(&self) -> Vec<Name> {
         self.value.and_then(constants_of).unwrap_or_default()

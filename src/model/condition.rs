@@ -105,7 +105,10 @@ impl Condition {
 
     /// With both sides possible, even one that looked impossible.
     pub fn doubted(self) -> Self {
-        Self { if_true: Some(self.if_true.unwrap_or_default()), if_false: Some(self.if_false.unwrap_or_default()) }
+        Self {
+            if_true: Some(self.if_true.unwrap_or_default()),
+            if_false: Some(self.if_false.unwrap_or_default()),
+        }
     }
 
     pub fn negated(self) -> Self {

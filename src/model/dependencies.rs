@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use arrayvec::ArrayVec;
 
-use super::{Change, Dependency, EventId, Origin, Root, Shape, Value};
+use super::{Change, Dependency, EventId, Origin, Role, Root, Shape, Value};
 
 /// The most dependencies that one value keeps.
 const MAX_DEPENDENCIES: usize = 16;
@@ -38,7 +38,7 @@ impl Gathering {
         {
             let old = &mut self.items[index];
             old.change = old.change.max(new.change);
-            old.is_greatest |= new.is_greatest;
+            old.role = old.role.max(new.role);
         } else if !self.items.is_full() {
             self.push(new, key);
         } else if self.floor < Some(new.worth()) {
@@ -75,34 +75,34 @@ impl Gathering {
     /// Adds `others`, as they are after one more change.
     #[inline]
     pub fn extend(&mut self, others: &Dependencies, change: Change) {
-        self.extend_through(others, change, false);
+        self.extend_through(others, change, Role::Plain);
     }
 
-    pub fn extend_through(&mut self, others: &Dependencies, change: Change, is_greatest: bool) {
+    pub fn extend_through(&mut self, others: &Dependencies, change: Change, role: Role) {
         if others.is_empty() {
             return;
         }
         let is_first = self.items.is_empty()
             && (self.passed_on.is_empty() || self.passed_on.is_shared_with(others));
-        if is_first && change == Change::Carried && !is_greatest {
+        if is_first && change == Change::Carried && role == Role::Plain {
             return self.passed_on.clone_from(others);
         }
         others
             .iter()
-            .for_each(|other| self.add_through(*other, change, is_greatest));
+            .for_each(|other| self.add_through(*other, change, role));
     }
 
     /// Adds what a value depends on, after one more change.
     #[inline]
     pub fn include(&mut self, value: &Value, change: Change) {
         match value.shape() {
-            Shape::Exact(origin) => self.add_through((*origin).into(), change, false),
+            Shape::Exact(origin) => self.add_through((*origin).into(), change, Role::Plain),
             _ => self.extend(value.dependencies(), change),
         }
     }
 
     #[inline(always)]
-    pub fn add_through(&mut self, other: Dependency, change: Change, is_greatest: bool) {
+    pub fn add_through(&mut self, other: Dependency, change: Change, role: Role) {
         let change = other.change.then(change);
         // Below data, which column it was no longer matters, and a choice by an argument says nothing.
         let origin = match other.origin.root {
@@ -114,7 +114,7 @@ impl Gathering {
         self.add(Dependency {
             origin,
             change,
-            is_greatest: other.is_greatest || is_greatest,
+            role: other.role.then(role),
         });
     }
 }

@@ -108,7 +108,7 @@ impl Fact {
         }
     }
 
-    pub(super) fn with_outcome(self, holds: bool) -> Self {
+    pub fn with_outcome(self, holds: bool) -> Self {
         Self { holds, ..self }
     }
 
@@ -135,6 +135,13 @@ impl Fact {
     /// Whether it rests on what this event gave.
     pub fn concerns(&self, event: EventId) -> bool {
         self.claim.events.contains(&event)
+    }
+
+    /// Whether it rests on the clock.
+    pub fn concerns_time(&self) -> bool {
+        self.operands()
+            .flat_map(|side| side.dependencies().data())
+            .any(|one| one.origin.root == Root::Clock)
     }
 
     pub fn events(&self) -> impl Iterator<Item = EventId> {

@@ -85,8 +85,24 @@ pub enum Change {
 pub struct Dependency {
     pub origin: Origin,
     pub change: Change,
-    /// It was the greatest or last of a collection.
-    pub is_greatest: bool,
+    pub role: Role,
+}
+
+/// What an origin was picked as, on its way into a value.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Role {
+    /// What stands in where the request gives no value. Any other use of it outranks this.
+    Fallback,
+    #[default]
+    Plain,
+    /// The greatest or last of a collection.
+    Greatest,
+}
+
+impl Role {
+    pub(super) fn then(self, next: Self) -> Self {
+        if next == Self::Plain { self } else { next }
+    }
 }
 
 impl Root {
@@ -208,9 +224,7 @@ impl Change {
 
 impl std::hash::Hash for Dependency {
     fn hash<H: std::hash::Hasher>(&self, state: &mut H) {
-        state.write_u64(
-            self.origin.key() ^ (self.change as u64) << 60 ^ u64::from(self.is_greatest) << 63,
-        );
+        state.write_u64(self.origin.key() ^ (self.change as u64) << 60 ^ (self.role as u64) << 58);
     }
 }
 
@@ -219,7 +233,7 @@ impl From<Origin> for Dependency {
         Self {
             origin,
             change: Change::Carried,
-            is_greatest: false,
+            role: Role::Plain,
         }
     }
 }

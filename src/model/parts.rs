@@ -1,6 +1,6 @@
 //! The fields and elements of a value, and what operators make of it.
 
-use super::{Change, Dependencies, Dependency, Fact, Facts, List, Root, types};
+use super::{Change, Dependencies, Dependency, Fact, Facts, List, Role, Root, types};
 use super::{LENGTH, Order, Shape, Tag, Value, position_name};
 use crate::ir::{Operator, TypeKind};
 use crate::source::Name;
@@ -72,6 +72,23 @@ impl Value {
             None => fields.push((name, value)),
         }
         Self::record(fields, rest).typed(self.ty.as_ref())
+    }
+
+    pub fn in_role(&self, role: Role) -> Value {
+        let all = Dependencies::gather(|all| {
+            all.extend_through(self.dependencies(), Change::Carried, role)
+        });
+        Self::mixed(all).typed(self.ty.as_ref())
+    }
+
+    /// What a column holds once it has been lent out to be changed in place. `None` for anything else.
+    pub fn lent(&self) -> Option<Value> {
+        let is_data = matches!(self.peeled().shape(), Shape::Exact(_) | Shape::Mixed(_))
+            && self
+                .dependencies()
+                .data()
+                .any(|one| matches!(one.origin.root, Root::Row(_)));
+        is_data.then(|| Self::derived([self], Change::Merged).typed(self.ty.as_ref()))
     }
 
     /// Any one item of a collection. Anything else stands for its own items.

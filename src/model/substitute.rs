@@ -240,18 +240,10 @@ impl Substitution {
         Value::mixed(Dependencies::gather(|all| {
             for mut one in old.iter().copied() {
                 if let Some(Shape::Exact(whole)) = self.argument(one.origin).map(Value::shape) {
-                    all.add_through(
-                        whole.followed_like(one.origin).into(),
-                        one.change,
-                        one.is_greatest,
-                    );
+                    all.add_through(whole.followed_like(one.origin).into(), one.change, one.role);
                 } else if matches!(one.origin.root, Root::Parameter(_)) && self.has_arguments() {
                     let actual = self.origin(one.origin);
-                    all.extend_through(
-                        actual.dependencies(),
-                        actual.blur(one.change),
-                        one.is_greatest,
-                    );
+                    all.extend_through(actual.dependencies(), actual.blur(one.change), one.role);
                 } else {
                     one.origin.root = self.root(one.origin.root);
                     if one.is_data() || !matches!(one.origin.root, Root::Opaque(_)) {

@@ -1,7 +1,7 @@
 //! Finding no row decides an insert of that key.
 
 use super::Check;
-use super::checked_key::{checked_keys, is_outside_identity};
+use super::checked_key::{checked_keys, is_outside_identity, key_filter};
 use super::draft::{Draft, Race, direction, listed, verb_name};
 use crate::advice::{Problem, Remedy};
 use crate::finding::Severity;
@@ -11,7 +11,7 @@ use crate::judge::{
 use crate::model::Root;
 use crate::name::has_word;
 use crate::source::Name;
-use crate::sql::{Expr, Verb};
+use crate::sql::{Expr, Operator, Verb};
 
 pub const CHECKS: &[Check] = &[Check::Pair(check)];
 
@@ -29,7 +29,11 @@ pub fn check<'a>(world: &World<'a>, pair: &Pair<'a>) -> Option<Race<'a>> {
     // A filter that is not understood still shows what the check is about.
     let is_about_other_row = |conjunct: &Expr| {
         let inputs = read.event.dependencies_of(conjunct);
+        let leaves_out_a_row = conjunct
+            .walk()
+            .any(|part| matches!(part, Expr::Binary(Operator::NotEqual, ..)));
         is_opaque(read, conjunct)
+            && !leaves_out_a_row
             && inputs
                 .data()
                 .any(|one| matches!(one.origin.root, Root::Parameter(_)))
@@ -40,6 +44,18 @@ pub fn check<'a>(world: &World<'a>, pair: &Pair<'a>) -> Option<Race<'a>> {
                 .all(|(_, value)| !value.dependencies().overlaps(&inputs))
     };
     if read.query.filter.iter().any(is_about_other_row) {
+        return None;
+    }
+    // No key of this table can see the rest of such a check, and an insert that runs either way is seldom about it.
+    let tests_other_table = pair.inline.is_none()
+        && read.query.filter.iter().any(|conjunct| {
+            read.columns_in(conjunct).next().is_none()
+                && conjunct.columns().next().is_some()
+                && read.event.dependencies_of(conjunct).is_empty()
+                && conjunct.walk().any(|part| matches!(part, Expr::Literal(_)))
+        });
+
+    if tests_other_table && !pair.facts.iter().any(|fact| fact.is_certain) {
         return None;
     }
     let alternatives = checked_keys(pair)?;
@@ -86,6 +102,9 @@ pub fn check<'a>(world: &World<'a>, pair: &Pair<'a>) -> Option<Race<'a>> {
         _ => coverage,
     };
     let is_uncovered = matches!(coverage, Coverage::Uncovered(_));
+    if !is_uncovered && let Some(race) = super::first_secret::check(world, pair) {
+        return Some(race);
+    }
     let resolves = write.query.conflict.is_some()
         || matches!(coverage, Coverage::Covered(key) if key.resolves_conflicts);
     if !is_uncovered
@@ -210,12 +229,8 @@ pub fn check<'a>(world: &World<'a>, pair: &Pair<'a>) -> Option<Race<'a>> {
     let filters = key
         .iter()
         .filter(|one| !is_in_key(one))
-        .filter_map(|one| one.conjunct)
-        .chain(read.other_conjuncts());
-    draft.problem.key_filter = filters
-        .filter(|conjunct| is_fixed(conjunct))
-        .map(Expr::unqualified)
-        .collect();
+        .filter_map(|one| one.conjunct);
+    draft.problem.key_filter = key_filter(read, filters);
     draft.problem.key_exists = matches!(coverage, Coverage::Covered(_));
     let mut checked: Vec<_> = bound.iter().map(|one| one.column).collect();
     checked.sort_unstable();
@@ -224,7 +239,9 @@ pub fn check<'a>(world: &World<'a>, pair: &Pair<'a>) -> Option<Race<'a>> {
         && read.event.each.is_none()
         && adds_many(write)
         && key.iter().all(|one| one.conjunct.is_some() && !one.is_many);
-    if is_refill && adds_many(write) || is_seeding && is_uncovered {
+    if is_refill && adds_many(write)
+        || is_uncovered && (is_seeding || tests_other_table || is_first_child(world, pair, key))
+    {
         return draft
             .fixed_by_parent_lock(world, read)
             .race(Subject::MissingRow, checked);
@@ -239,6 +256,38 @@ pub fn check<'a>(world: &World<'a>, pair: &Pair<'a>) -> Option<Race<'a>> {
         fold_into_upsert(&mut draft.problem, pair, &update);
     }
     draft.fixed_by(remedy).race(Subject::MissingRow, checked)
+}
+
+/// "Has it any children yet?", where another statement adds more of them with no such check.
+fn is_first_child<'a>(world: &World<'a>, pair: &Pair<'a>, key: &[Equality]) -> bool {
+    let write = &pair.write;
+    let ([only], Some(table)) = (key, write.schema) else {
+        return false;
+    };
+    let adds_another = |(_, id): &(_, crate::model::EventId)| {
+        Access::writing(world, &world.flow[*id]).is_some_and(|other| {
+            other.verb() == Verb::Insert
+                && other.event.origin() != write.event.origin()
+                && other.inserted().iter().any(|(column, term)| {
+                    *column == only.column
+                        && term
+                            .dependencies
+                            .data()
+                            .all(|one| matches!(one.origin.root, Root::Parameter(_)))
+                })
+        })
+    };
+    table
+        .foreign_keys
+        .iter()
+        .any(|key| key.columns == [only.column])
+        && pair.read.other_conjuncts().next().is_none()
+        && !is_found_row_used(world, pair)
+        && world
+            .flow
+            .writes
+            .get(&write.table)
+            .is_some_and(|all| all.iter().any(adds_another))
 }
 
 /// The update that a row gets instead, if the check finds it.
@@ -406,22 +455,12 @@ fn is_opaque(read: &Access, conjunct: &Expr) -> bool {
         && !read.event.dependencies_of(conjunct).is_empty()
 }
 
-/// Whether an index's predicate can hold it.
-fn is_fixed(conjunct: &Expr) -> bool {
-    !conjunct.walk().any(|part| {
-        matches!(
-            part,
-            Expr::Placeholder(_)
-                | Expr::Call(..)
-                | Expr::Other(_)
-                | Expr::Exists(_)
-                | Expr::Subquery(_)
-        )
-    })
-}
-
 /// Whether a row that is found is returned or updated, and not refused.
 fn is_found_row_used<'a>(world: &World<'a>, pair: &Pair<'a>) -> bool {
+    // An outer join gives its other table's row either way.
+    if pair.facts.iter().any(|fact| pair.read.is_unmatched(fact)) {
+        return update_of_found_row(world, pair).is_some();
+    }
     let row = Root::Row(pair.read.event.id);
     let is_update = |event| {
         Access::writing(world, event)

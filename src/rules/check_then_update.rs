@@ -2,8 +2,9 @@
 
 use super::Check;
 use super::draft::{Draft, Race};
+use super::read_modify_write::keeps_extreme;
 use super::single_use::{TOKEN_WORDS, consumed_row, grants};
-use super::tested::Tested;
+use super::tested::{Tested, is_expected, is_lease};
 use crate::advice::{self, Remedy};
 use crate::finding::Severity;
 use crate::judge::{Access, Inline, Pair, Reading, Subject, Term, World, is_version_column, pairs};
@@ -24,6 +25,8 @@ const CLAIM_WORDS: &[&str] = &[
     "at", "by", "id", "owner", "worker", "assignee", "lock", "locked", "claim", "claimed", "lease",
     "token", "until",
 ];
+
+const OWNER_WORDS: &[&str] = &["id", "by", "to", "owner", "assignee"];
 
 fn check<'a>(world: &World<'a>, pair: &Pair<'a>) -> Option<Race<'a>> {
     if pair.read.verb() != Verb::Select
@@ -62,7 +65,7 @@ pub(super) fn tested_then_changed<'a>(
     let updated = pair.write.updated();
     let tested: Vec<_> = updated
         .iter()
-        .filter_map(|(column, term)| Some((*column, term, Tested::of(pair, *column, term)?)))
+        .filter_map(|(column, term)| Some((*column, term, Tested::of(world, pair, *column, term)?)))
         .collect();
     if tested.is_empty()
         || tested
@@ -76,7 +79,7 @@ pub(super) fn tested_then_changed<'a>(
     }
     tested.iter().find_map(|(column, term, tested)| {
         match pair.write.relative_change(*column, term) {
-            Some(_) if term.is_clock() => None,
+            Some(_) if term.is_clock() || keeps_extreme(term.expr, *column) => None,
             Some(change) => amount(world, pair, *column, change, tested),
             None if !term.is_clock()
                 && tested
@@ -87,9 +90,39 @@ pub(super) fn tested_then_changed<'a>(
                 best_so_far(world, pair, *column, tested)
                     .filter(|_| !is_repeated && updated.len() <= MAX_RECORD_COLUMNS)
             }
+            None if tested
+                .facts
+                .iter()
+                .any(|fact| is_expected(fact, *column, term)) =>
+            {
+                stale_edit(world, pair, *column, tested, Remedy::GuardedTransition)
+                    .filter(|_| !is_repeated)
+            }
             None => state(world, pair, *column, term, tested),
         }
     })
+}
+
+/// The program compares the row's version with the request's, and the write does not.
+fn stale_edit<'a>(
+    world: &World<'a>,
+    pair: &Pair<'a>,
+    column: Name,
+    tested: &Tested<'a>,
+    remedy: Remedy,
+) -> Option<Race<'a>> {
+    let message = format!(
+        "two requests can both find the `{}.{column}` that they expect, and one edit is lost",
+        pair.write.table
+    );
+    let draft = tested.draft(world, pair, column, message).in_lockstep(
+        "the test passes",
+        "UPDATE",
+        "A's edit is overwritten",
+    );
+    draft
+        .fixed_by(remedy)
+        .race(Subject::ExistingRow, vec![column])
 }
 
 fn amount<'a>(
@@ -105,22 +138,21 @@ fn amount<'a>(
             Test::LessThan(_) | Test::Is(crate::model::Tag::Int(0))
         ) || pair.read.comparison_in(fact).is_some()
     };
-    let is_expected = |fact: &&Fact| fact.holds && matches!(fact.test(), Test::Equals(_));
-    if is_version_column(&column) && tested.facts.iter().any(is_expected) {
-        let message = format!(
-            "two requests can both find the `{}.{column}` that they expect, and one edit is lost",
-            pair.write.table
-        );
-        let draft = tested.draft(world, pair, column, message).in_lockstep(
-            "the test passes",
-            "UPDATE",
-            "A's edit is overwritten",
-        );
-        return draft
-            .fixed_by(Remedy::VersionColumn)
-            .race(Subject::ExistingRow, vec![column]);
+    let is_equal = |fact: &&Fact| fact.holds && matches!(fact.test(), Test::Equals(_));
+    if is_version_column(&column) && tested.facts.iter().any(is_equal) {
+        return stale_edit(world, pair, column, tested, Remedy::VersionColumn);
     }
-    if !change.is_arithmetic() || !tested.facts.iter().any(is_limit) {
+    // The new amount comes back, and the transaction ends in an error if that is past the limit.
+    let is_tested_after = pair
+        .write
+        .event
+        .session
+        .as_ref()
+        .is_some_and(|session| session.is_in_transaction())
+        && pair.needed_for_success().iter().any(|fact| {
+            matches!(fact.test(), Test::LessThan(_)) && fact.concerns(pair.write.event.id)
+        });
+    if is_tested_after || !change.is_arithmetic() || !tested.facts.iter().any(is_limit) {
         return None;
     }
     let message = format!(
@@ -153,29 +185,57 @@ fn amount<'a>(
         .race(Subject::ExistingRow, vec![column])
 }
 
-/// An amount is read, paid out somewhere else, and then set to zero.
+/// An amount is read, paid out somewhere else, and then set to zero or replaced.
 fn drained<'a>(world: &World<'a>, pair: &Pair<'a>) -> Option<Race<'a>> {
     let (read, write) = (&pair.read, &pair.write);
     let updated = write.updated();
-    let (column, _) = updated.iter().find(|(column, term)| {
-        term.constant().is_some_and(|zero| zero == "0") && !write.tests_column(*column)
-    })?;
-    let adds_it = |other: Access| {
-        other.updated().iter().any(|(name, term)| {
-            other.relative_change(*name, term).is_some()
-                && term.dependencies.data().any(|one| {
-                    read.reading(one.origin) == Reading::Column(*column, Change::Carried)
-                })
+    let mut overwritten = updated
+        .iter()
+        .filter(|(column, term)| {
+            !write.tests_column(*column)
+                && write.relative_change(*column, term).is_none()
+                && term
+                    .dependencies
+                    .data()
+                    .all(|one| one.origin.root != Root::Row(read.event.id))
+        })
+        .peekable();
+    overwritten.peek()?;
+    let added = |other: Access<'a>| {
+        let amounts = other.updated().into_iter().filter(move |(name, term)| {
+            other
+                .relative_change(*name, term)
+                .is_some_and(Change::is_arithmetic)
+        });
+        amounts.flat_map(|(_, term)| {
+            term.dependencies
+                .data()
+                .map(|one| read.reading(one.origin))
+                .collect::<Vec<_>>()
         })
     };
-    let payout = pair
+    let (payout, (column, new)) = pair
         .consequences(world, &[])
-        .find(|event| Access::writing(world, event).is_some_and(adds_it))
+        .find_map(|event| {
+            let mut amounts = added(Access::writing(world, event)?);
+            amounts
+                .find_map(|amount| {
+                    overwritten
+                        .clone()
+                        .find(|(column, _)| amount == Reading::Column(*column, Change::Carried))
+                })
+                .map(|found| (event, found))
+        })
         .filter(|_| pair.is_same_row(world))?;
-    let message = format!(
-        "two requests can both pay out the same `{}.{column}` before it is set to zero",
-        write.table
-    );
+    let table = write.table;
+    let message = match new.constant().is_some_and(|zero| zero == "0") {
+        true => format!(
+            "two requests can both pay out the same `{table}.{column}` before it is set to zero"
+        ),
+        false => format!(
+            "two requests can both settle the same old `{table}.{column}` before it is replaced"
+        ),
+    };
     let labels = [
         &*format!("both read `{column}` here"),
         "and neither checks that it is still there",
@@ -306,22 +366,36 @@ fn state<'a>(
     let is_handed_out = is_claim || is_single_use && is_returned(pair);
     let is_guarded = write.tests_column(column);
     // A secret that is drawn on first use: the loser hands out one that is no longer stored.
+    let is_unset =
+        |fact: &&Fact| matches!(fact.test(), Test::Is(crate::model::Tag::Some)) && !fact.holds;
+    let is_rotated = read
+        .equalities()
+        .iter()
+        .any(|one| one.column == column && one.term.is_bound());
     let is_drawn_and_returned = !is_queue
         && !is_guarded
+        && (is_rotated || tested.facts.iter().any(is_unset))
+        && pair.returns_drawn(term);
+    // The first to come is to have it, and a later one is refused.
+    let is_given_away = !is_guarded
+        && !is_queue
+        && has_word(&column, OWNER_WORDS)
+        && term.is_bound()
+        && !term.may_be_null()
+        && term
+            .dependencies
+            .data()
+            .any(|one| matches!(one.origin.root, Root::Parameter(_)))
         && tested
             .facts
             .iter()
-            .any(|fact| matches!(fact.test(), Test::Is(crate::model::Tag::Some)) && !fact.holds)
-        && term.dependencies.data().any(|one| {
-            matches!(one.origin.root, Root::Fresh(_))
-                && pair
-                    .trace
-                    .result
-                    .dependencies()
-                    .data()
-                    .any(|other| other.origin == one.origin)
-        });
+            .filter(|fact| is_unset(fact))
+            .any(|fact| pair.needed_for_success().contains(fact));
+    let is_leased =
+        !is_guarded && is_lease(column) && tested.facts.iter().any(|fact| fact.concerns_time());
     let matters = consequence.is_some()
+        || is_given_away
+        || is_leased
         || is_handed_out
         || is_drawn_and_returned
         || !is_guarded && (competes || counts_twice);
@@ -330,7 +404,7 @@ fn state<'a>(
     }
     let table = write.table;
     let (message, outcome) = match consequence {
-        _ if is_queue => (
+        _ if is_queue || is_leased => (
             format!("two workers can both take the same `{table}` row"),
             "the work is done twice",
         ),
@@ -338,9 +412,16 @@ fn state<'a>(
             format!("two requests can both pass the test of `{table}.{column}`, and both go on"),
             "what follows happens twice",
         ),
+        None if is_given_away => (
+            format!(
+                "two requests can both find `{table}.{column}` free, and both are told that they have it"
+            ),
+            "A's value is overwritten",
+        ),
         None if is_drawn_and_returned => (
             format!(
-                "two requests can both fill `{table}.{column}`, and one returns a value that is then overwritten"
+                "two requests can both {} `{table}.{column}`, and one returns a value that is then overwritten",
+                if is_rotated { "replace" } else { "fill" }
             ),
             "A's value is no longer stored",
         ),

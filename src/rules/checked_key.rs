@@ -112,7 +112,8 @@ pub(super) fn checked_keys<'a>(pair: &Pair<'a>) -> Option<Vec<Vec<Equality<'a>>>
                 && written(one).is_some_and(|term| term.is_same(&one.term))
         };
         let rules_out = |one: &Equality| {
-            written(one).map_or(one.term.is_bound(), |term| {
+            // A column that is left out may default to the time that was looked for.
+            written(one).map_or(one.term.is_bound() && !one.term.is_clock(), |term| {
                 !one.is_many && term.differs(&one.term)
             })
         };
@@ -287,4 +288,34 @@ pub fn is_outside_identity(column: &str) -> bool {
             "oidc", "oauth", "saml", "sso", "ldap", "external", "provider",
         ],
     ) && has_word(column, &["id", "uid", "sub", "subject", "dn"])
+}
+
+/// The predicate of a key that refuses no more than the check does: `pinned`, and the check's other
+/// conjuncts, as far as they are the same for every request.
+pub(super) fn key_filter<'a>(
+    read: &Access<'a>,
+    pinned: impl Iterator<Item = &'a Expr>,
+) -> Vec<Expr> {
+    let is_fixed = |conjunct: &&'a Expr| {
+        conjunct.walk().all(|part| match part {
+            Expr::Placeholder(_) => read.term(part).constant().is_some(),
+            _ => !matches!(
+                part,
+                Expr::Call(..) | Expr::Other(_) | Expr::Exists(_) | Expr::Subquery(_)
+            ),
+        })
+    };
+    pinned
+        .chain(read.other_conjuncts())
+        .filter(is_fixed)
+        .map(|conjunct| with_constants(read, conjunct).unqualified())
+        .collect()
+}
+
+fn with_constants<'a>(read: &Access<'a>, expr: &'a Expr) -> Expr {
+    let mut written = read.term(expr).spelled().unwrap_or_else(|| expr.clone());
+    for (new, old) in written.operands_mut().zip(expr.operands()) {
+        *new = with_constants(read, old);
+    }
+    written
 }

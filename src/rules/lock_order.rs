@@ -196,7 +196,11 @@ fn batch<'a>(
             draft.noting("this is a note because the engine mostly scans in one order")
         });
     }
-    let parts = query.all();
+    // The plan decides the order of the rows that `IN (…)` picks, whatever the order of its list.
+    let parts: Vec<_> = std::iter::once(query)
+        .chain(query.source.as_deref())
+        .chain(&query.nested)
+        .collect();
     let unnested = parts
         .iter()
         .flat_map(|part| &part.table_functions)
@@ -351,7 +355,7 @@ fn child_then_parent<'a>(
         "a `{}` row is inserted before its `{}` row is locked, so two transactions can deadlock",
         child.table, parent.table
     );
-    let draft = Draft::new(
+    let mut draft = Draft::new(
         world,
         trace,
         parent.event,
@@ -359,6 +363,16 @@ fn child_then_parent<'a>(
         message,
         "and each then waits for the other's",
     );
+    let column = child
+        .schema?
+        .foreign_keys
+        .iter()
+        .find(|key| key.parent == parent.table)?;
+    draft.problem.parent = Some((
+        parent.schema?,
+        *column.parent_columns.first()?,
+        *column.columns.first()?,
+    ));
     (child.event.step != parent.event.step).then(|| {
         draft.showing(
             child.event,
@@ -430,7 +444,7 @@ fn between_functions<'a>(world: &World<'a>) -> Vec<Draft<'a>> {
                 .at_most(Severity::Note)
                 .noting("this is a note because the two may never meet on the same rows")
         };
-        Some(finish(draft, second))
+        Some(finish(draft, first))
     };
     orders.iter().filter_map(report).collect()
 }

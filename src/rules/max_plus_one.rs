@@ -4,7 +4,7 @@ use super::Check;
 use super::draft::{Draft, Race};
 use crate::finding::Severity;
 use crate::judge::{Inline, Pair, Reading, Subject, World};
-use crate::model::Change;
+use crate::model::{Change, Role};
 use crate::name::has_word;
 use crate::source::Name;
 use crate::sql::{Expr, Verb};
@@ -117,7 +117,10 @@ fn numbered_column(pair: &Pair) -> Option<Name> {
                         && (read.is_aggregate()
                             || has_word(
                                 &column,
-                                &["position", "ordinal", "order", "index", "seq", "sequence"],
+                                &[
+                                    "pos", "position", "rank", "ordinal", "order", "index", "seq",
+                                    "sequence",
+                                ],
                             ))))
         }
         _ => false,
@@ -145,6 +148,8 @@ fn numbered_column(pair: &Pair) -> Option<Name> {
         .into_iter()
         .filter(|(_, _, from)| from.is_data());
     carried
-        .find(|(column, reading, from)| is_next(*column, *reading, from.change, from.is_greatest))
+        .find(|(column, reading, from)| {
+            is_next(*column, *reading, from.change, from.role == Role::Greatest)
+        })
         .map(|(column, ..)| column)
 }

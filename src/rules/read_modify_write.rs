@@ -5,7 +5,7 @@ use super::draft::{Draft, Race, direction};
 use crate::advice::Remedy;
 use crate::finding::Severity;
 use crate::judge::{Inline, Pair, Reading, Subject, Term, World};
-use crate::model::{Action, Case, Change, Root, Shape, Tag, Test};
+use crate::model::{Action, Case, Change, Role, Root, Shape, Tag, Test};
 use crate::name::has_word;
 use crate::source::Name;
 use crate::sql::{Expr, Verb};
@@ -106,6 +106,8 @@ pub fn lost_column<'a>(world: &World<'a>, pair: &Pair<'a>) -> Option<(Name, Chan
                 (source == column
                     && from.is_data()
                     && change > Change::Carried
+                    && (from.role != Role::Fallback
+                        || !matches!(change, Change::Combined | Change::Scaled))
                     && !write.tests_column(column))
                 .then_some((column, change))
             })
@@ -115,10 +117,10 @@ pub fn lost_column<'a>(world: &World<'a>, pair: &Pair<'a>) -> Option<(Name, Chan
         .filter(|_| pair.is_same_row(world) && !pair.is_compare_and_set())
 }
 
-/// `SET n = greatest(n, $1)` ends the same in either order.
-fn keeps_extreme(value: &Expr, column: Name) -> bool {
-    matches!(value, Expr::Call(name, args) if matches!(name.as_str(), "greatest" | "least" | "max" | "min")
-&& args.iter().any(|arg| matches!(arg, Expr::Column { name, .. } if *name == column)))
+/// `SET n = greatest(n, $1)` ends the same in either order, and `greatest(n - 1, 0)` keeps its own limit.
+pub(super) fn keeps_extreme(value: &Expr, column: Name) -> bool {
+    matches!(value, Expr::Call(name, _) if matches!(name.as_str(), "greatest" | "least" | "max" | "min"))
+        && value.columns().any(|name| name == column)
 }
 
 /// A flag that is written back as the opposite of what was read.

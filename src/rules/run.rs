@@ -9,7 +9,7 @@ use crate::flow::{Trace, Unit};
 use crate::isolate::isolate;
 use crate::judge::{Access, Pair, Reach, Subject, Verdict, World, judge, pairs};
 use crate::model::{Event, EventId};
-use crate::source::{Skipped, Span};
+use crate::source::{Name, Skipped, Span};
 use crate::sql::Verb;
 
 /// A draft with its rule's place in [`ALL`], which is also its precedence.
@@ -176,9 +176,28 @@ pub fn outcomes<'a>(
             pairs[inner].looks_again_for(pair)
                 && (pair.write.verb() == Verb::Update || race_of(inner).is_some())
         };
+        let looks_again_safely = |later: &Pair<'a>| {
+            let is_tested = |column: &Name| {
+                later
+                    .facts
+                    .iter()
+                    .any(|fact| later.read.tested_columns(fact).contains(column))
+            };
+            !race.checked.is_empty()
+                && race.checked.iter().all(is_tested)
+                && !later.is_inner()
+                && later.is_same_row(world)
+                && matches!(judge(world, later, race.subject), Verdict::Protected(_))
+        };
         if (index + 1..pairs.len())
             .flat_map(race_of)
             .any(is_same_check)
+            || race.subject == Subject::ExistingRow
+                && !pair
+                    .carried(&pair.write.updated())
+                    .iter()
+                    .any(|(.., from)| from.is_data())
+                && pairs[index + 1..].iter().any(looks_again_safely)
             || race.subject != Subject::ExistingRow && (0..pairs.len()).any(decides_inside)
         {
             return Outcome::Rechecked;

@@ -147,9 +147,11 @@ pub(super) fn grants<'a>(world: &World<'a>, pair: &Pair<'a>, event: &'a Event) -
 
 /// Whether a row is looked up by its secret, as its bearer would, and not by its id.
 fn is_secret(read: &Access) -> bool {
-    read.equalities().iter().any(|one| {
-        one.term.is_bound()
-            && (has_word(&one.column, TOKEN_WORDS) || one.column.contains("hash"))
-            && !one.column.ends_with("id")
-    })
+    read.equalities()
+        .iter()
+        .any(|one| one.term.is_bound() && is_secret_column(&one.column))
+}
+
+pub(super) fn is_secret_column(column: &str) -> bool {
+    (has_word(column, TOKEN_WORDS) || column.contains("hash")) && !column.ends_with("id")
 }

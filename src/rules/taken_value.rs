@@ -1,6 +1,6 @@
 //! No other row has a value, so this one is given it, and no key backs the check.
 
-use super::checked_key::{is_outside_identity, is_range};
+use super::checked_key::{is_outside_identity, is_range, key_filter};
 use super::draft::{Draft, Race};
 use crate::advice::Remedy;
 use crate::finding::Severity;
@@ -18,6 +18,7 @@ pub(super) fn check<'a>(world: &World<'a>, pair: &Pair<'a>) -> Option<Race<'a>> 
         || read.verb() != Verb::Select
         || write.verb() != Verb::Update
         || read.query.table != Some(write.table)
+        || !read.query.joined.is_empty()
         || !write.is_one_row()
     {
         return None;
@@ -69,6 +70,11 @@ pub(super) fn check<'a>(world: &World<'a>, pair: &Pair<'a>) -> Option<Race<'a>> 
         .filter(|one| one.term.is_bound())
         .map(|one| one.part.unqualified())
         .collect();
+    let fixed = key
+        .iter()
+        .filter(|one| !one.term.is_bound())
+        .filter_map(|one| one.conjunct);
+    draft.problem.key_filter = key_filter(read, fixed);
     draft
         .fixed_by(Remedy::UniqueConstraint)
         .race(Subject::MissingRow, vec![column])

@@ -2,6 +2,7 @@
 
 use super::checked_key::disjuncts;
 use super::draft::Draft;
+use super::single_use::is_secret_column;
 use crate::finding::Severity;
 use crate::judge::{Access, Pair, Term, World};
 use crate::model::{Fact, Tag, Test};
@@ -18,7 +19,7 @@ pub(super) struct Tested<'a> {
 }
 
 impl<'a> Tested<'a> {
-    pub fn of(pair: &Pair<'a>, column: Name, new: &Term<'a>) -> Option<Self> {
+    pub fn of(world: &World<'a>, pair: &Pair<'a>, column: Name, new: &Term<'a>) -> Option<Self> {
         let read = &pair.read;
         let is_relative = pair.write.relative_change(column, new).is_some();
         // A table of allowed moves names several states, of which each is only a possible one.
@@ -29,16 +30,36 @@ impl<'a> Tested<'a> {
                 && fact.holds
                 && matches!(fact.test(), Test::Is(Tag::Variant(_) | Tag::Text(_)))
         };
-        let is_test = |fact: &&Fact| match is_relative {
+        // Adding one only counts what happened.
+        let is_reward = pair.write.query.assignments.iter().any(|one| matches!(&one.value, Expr::Binary(Operator::Add, own, amount) if own.columns().eq([one.column]) && !matches!(**amount, Expr::Literal(text) if text == "1")));
+        // Enough time has passed since the last reward or lease. A refresh that is due does no harm twice.
+        let is_due = |fact: &'a Fact| {
+            new.is_clock()
+                && fact.concerns_time()
+                && (is_lease(column) || is_reward || pair.moves_counter(world, &[fact]))
+        };
+        let is_beaten = |fact: &Fact| {
+            fact.is_certain
+                && !new.is_clock()
+                && Access::compares_with(fact, new)
+                && new.dependencies.events().all(|id| id != read.event.id)
+        };
+        let is_test = |fact: &&'a Fact| match is_relative {
             true => read.tested_columns(fact).contains(&column),
             false => {
                 read.tests_exactly(fact, column)
-                    && (Access::is_undone_by(fact, new) || is_transition(fact))
+                    && (Access::is_undone_by(fact, new)
+                        || is_transition(fact)
+                        || is_expected(fact, column, new))
+                    || read.tested_columns(fact) == [column] && (is_due(fact) || is_beaten(fact))
             }
         };
         let mut facts: Vec<&Fact> = pair.facts.iter().copied().filter(is_test).collect();
         let is_filter = |conjunct: &&'a Expr| match read.equality(conjunct) {
             Some(one) if one.column == column && one.term.is_null() => !new.is_null(),
+            Some(one) if one.column == column && one.term.is_bound() => {
+                is_secret_column(&column) && new.is_fresh()
+            }
             Some(one) => {
                 one.column == column
                     && !one.term.is_bound()
@@ -144,7 +165,16 @@ impl<'a> Tested<'a> {
             .filter(|fact| pair.read.tested_columns(fact).contains(&column))
             .filter_map(|fact| pair.read.condition_in(fact, column));
         draft.problem.precondition = in_program
-            .chain(self.filters.iter().map(|conjunct| conjunct.unqualified()))
+            .chain(
+                self.filters
+                    .iter()
+                    .filter(|conjunct| {
+                        pair.read
+                            .equality(conjunct)
+                            .is_none_or(|one| !one.term.is_bound())
+                    })
+                    .map(|conjunct| conjunct.unqualified()),
+            )
             .collect();
         draft.problem.precondition.extend(self.refused.map(
             |conjunct| match conjunct.unqualified() {
@@ -166,4 +196,19 @@ impl<'a> Tested<'a> {
         draft.problem.column = Some(column);
         draft
     }
+}
+
+/// Whether a fact says that a row was last changed when the request thinks it was.
+pub(super) fn is_expected(fact: &Fact, column: Name, new: &Term) -> bool {
+    fact.holds
+        && matches!(fact.test(), Test::Equals(_))
+        && fact.operands().any(|side| side.contents().parameters)
+        && has_word(&column, &["updated", "modified", "etag"])
+        && (new.is_clock() || new.is_fresh())
+}
+
+/// Whether a column says until when a worker has the row.
+pub(super) fn is_lease(column: Name) -> bool {
+    has_word(&column, &["lease", "leased", "claim", "claimed"])
+        && has_word(&column, &["until", "expires", "expiry"])
 }

@@ -46,6 +46,15 @@ impl Query {
         all
     }
 
+    /// Whether it is an `UPDATE` that may take a flag off its rows.
+    pub fn clears_flag(&self) -> bool {
+        self.verb == Verb::Update
+            && self
+                .assignments
+                .iter()
+                .any(|one| marks_one_row(&one.column))
+    }
+
     /// The part that writes: itself, or its first writing CTE.
     pub fn write(&self) -> Option<&Query> {
         std::iter::once(self)
@@ -94,4 +103,12 @@ impl Expr {
             _ => None,
         })
     }
+}
+
+/// Whether a column is named for a flag that only one row of a set has.
+pub fn marks_one_row(column: &str) -> bool {
+    matches!(
+        column.strip_prefix("is_").unwrap_or(column),
+        "default" | "primary" | "current" | "latest" | "active" | "main" | "selected"
+    )
 }

@@ -21,7 +21,7 @@ mod token;
 pub use command::read as command;
 pub use cursor::{Cursor, ObjectName};
 pub use dynamic::dynamic_text;
-pub use effects::Advisory;
+pub use effects::{Advisory, marks_one_row};
 pub use evidence::Evidence;
 pub use lexer::Lexer;
 pub use query::*;

@@ -86,7 +86,9 @@ impl Case {
             column: (!self.column.is_empty()).then(|| self.column.into()),
             precondition: expressions(self.precondition),
             change: self.change,
-            parent: parent.map(|table| (table, "id".into(), "shop_id".into())),
+            parent: parent
+                .filter(|_| self.rule != "lock-order")
+                .map(|table| (table, "id".into(), "shop_id".into())),
         };
         adjust(&mut problem);
         advice::write(&problem)

@@ -8,10 +8,16 @@ const READ: &str = r#"let old = sqlx::query!("SELECT label, jars FROM shelves WH
 
 /// The fix for `rule` in a function that reads a shelf and then does `rest`.
 fn fix(rule: &str, rest: &str) -> Value {
-    let code = format!(
-        "pub async fn act(pool: &sqlx::PgPool, id: i64, n: i64) -> sqlx::Result<()> {{ {READ}{rest} Ok(()) }}"
-    );
-    let json = Tree::package(&code).run(&["--format", "json"]).json();
+    fix_in(crate::common::SCHEMA, rule, &format!("{READ}{rest}"))
+}
+
+/// The fix for `rule` in a function with this body.
+fn fix_in(schema: &str, rule: &str, body: &str) -> Value {
+    let tree = Tree::package(&format!(
+        "pub async fn act(pool: &sqlx::PgPool, id: i64, n: i64) -> sqlx::Result<()> {{ {body} Ok(()) }}"
+    ));
+    tree.write("migrations/0001_shelves.sql", schema);
+    let json = tree.run(&["--format", "json"]).json();
     let mut findings = json["findings"].as_array().expect("a list").iter();
     findings
         .find(|finding| finding["rule"] == rule)
@@ -68,4 +74,66 @@ fn a_key_names_a_column_once_when_it_is_both_asked_for_and_searched() {
         &fix("check-then-insert", rest)["sql"].to_string(),
         "ON shelves (label)",
     );
+}
+
+const CRATES: &str = "CREATE TABLE racks (id BIGINT PRIMARY KEY, load BIGINT);
+    CREATE TABLE crates (id BIGINT PRIMARY KEY, rack_id BIGINT REFERENCES racks, kind INT, slot BIGINT, is_gone BOOL);";
+
+#[test]
+fn a_key_refuses_no_more_than_the_check_did() {
+    let key = |rule, check: &str, write: &str| {
+        let body = format!(
+            "if sqlx::query!({check}).fetch_optional(pool).await?.is_none() {{ sqlx::query!({write}).execute(pool).await?; }}"
+        );
+        fix_in(CRATES, rule, &body)
+    };
+    let insert = |kind| {
+        key(
+            "check-then-insert",
+            &format!(r#""SELECT id FROM crates WHERE slot = $1 AND kind = $2", n, {kind}"#),
+            &format!(r#""INSERT INTO crates (slot, kind) VALUES ($1, $2)", n, {kind}"#),
+        )
+    };
+    assert_contains(
+        &insert("3")["sql"].to_string(),
+        "ON crates (slot) WHERE kind = 3",
+    );
+    let unspelled = insert("Kind::Cold");
+    assert!(!unspelled["sql"].to_string().contains("UNIQUE"));
+    assert_contains(
+        &unspelled["text"].to_string(),
+        "only the rows that it looks at",
+    );
+    let taken = key(
+        "write-skew",
+        r#""SELECT id FROM crates WHERE slot = $1 AND is_gone = false", n"#,
+        r#""UPDATE crates SET slot = $2 WHERE id = $1", id, n"#,
+    );
+    assert_contains(
+        &taken["sql"].to_string(),
+        "ON crates (slot) WHERE is_gone = false",
+    );
+}
+
+#[test]
+fn a_parent_with_many_children_gets_a_lock_and_no_key() {
+    let first = r#"sqlx::query!("INSERT INTO crates (rack_id, kind) SELECT $1, 0 WHERE NOT EXISTS (SELECT 1 FROM crates WHERE rack_id = $1)", id).execute(pool).await?;"#;
+    let more = r#"sqlx::query!("INSERT INTO crates (rack_id, kind) VALUES ($1, 1)", n).execute(pool).await?;"#;
+    let name = |body: &str| fix_in(CRATES, "check-then-insert", body)["name"].clone();
+    assert_eq!(name(first), "unique-constraint");
+    assert_eq!(name(&format!("{first}{more}")), "parent-lock");
+}
+
+#[test]
+fn each_cause_of_a_deadlock_has_its_own_advice() {
+    let advice = |statements: &str| {
+        let body = format!("let mut tx = pool.begin().await?; {statements} tx.commit().await?;");
+        fix_in(CRATES, "lock-order", &body)["text"].to_string()
+    };
+    let batch = r#"let ids: HashSet<i64> = incoming(n); let ids: Vec<i64> = ids.into_iter().collect();
+        sqlx::query!("INSERT INTO racks (id) SELECT * FROM unnest($1) ON CONFLICT DO NOTHING", &ids[..]).execute(&mut *tx).await?;"#;
+    assert_contains(&advice(batch), "Sort the rows by their unique key");
+    let child = r#"sqlx::query!("INSERT INTO crates (rack_id) VALUES ($1)", id).execute(&mut *tx).await?;
+        sqlx::query!("SELECT load FROM racks WHERE id = $1 FOR UPDATE", id).fetch_one(&mut *tx).await?;"#;
+    assert_contains(&advice(child), "`racks` row before inserting its child");
 }

@@ -217,6 +217,13 @@ pub fn method(cx: &mut dyn Context, receiver: &Value, call: &Call) -> Option<Val
             cx.set_receiver(receiver.with_field(name, value));
             Some(Value::unknown())
         }
+        (setter, [value]) => {
+            let name = setter.strip_prefix("set_")?;
+            let column = entity_of(cx, receiver)?
+                .columns(cx)
+                .find(|column| column.field.name == name)?;
+            Some(receiver.with_field(column.field.name, value.clone().wrapped(set())))
+        }
         _ => None,
     }
 }

@@ -76,6 +76,11 @@ pub fn function(site: Site, call: &Call) -> Option<Value> {
             .as_str()
             .map_or(first, |name| site.column(None, &name)),
         ("Condition" | "Cond", "all") => site.builder(CONDITION).into(),
+        // Loco's `query::condition()`, and its shorthands that start with one test.
+        ("query", "condition") => site.builder(CONDITION).into(),
+        ("query", _) if column_name(&first).is_some() => {
+            with_test(site, site.builder(CONDITION), call)
+        }
         ("Condition" | "Cond", "any") => site.builder(CONDITION).with("any", mark()).into(),
         ("OnConflict", _) => {
             let clause = site.builder(CONFLICT).with("conflict", mark());
@@ -133,6 +138,8 @@ pub fn method(site: Site, receiver: &Value, builder: &Builder, call: &Call) -> V
     match (builder.role, call.name) {
         (CONDITION, "add" | "add_option") => statement::filtered(builder.clone(), &first).into(),
         (CONDITION, "not") => builder.clone().with("not", mark()).into(),
+        (CONDITION, "build") => receiver.clone(),
+        (CONDITION, _) if column_name(&first).is_some() => with_test(site, builder.clone(), call),
         (CONDITION, "is_empty" | "len") => Value::unknown(),
         (FUNCTION, _) => {
             let name = builder
@@ -172,6 +179,25 @@ pub fn method(site: Site, receiver: &Value, builder: &Builder, call: &Call) -> V
         ),
         _ => site.operate(receiver, call),
     }
+}
+
+/// `condition.eq(column, value)`, as `condition.add(column.eq(value))`.
+fn with_test(site: Site, condition: Builder, call: &Call) -> Value {
+    let name = match call.name {
+        "not_equal" => "ne",
+        "gt_equal" => "gte",
+        "lt_equal" => "lte",
+        name => name,
+    };
+    let test = site.operate(
+        &call.arg(0),
+        &Call {
+            name,
+            args: &call.args[1..],
+            ..*call
+        },
+    );
+    statement::filtered(condition, &test).into()
 }
 
 /// `(column, value)` pairs as `set` parts.

@@ -19,8 +19,8 @@ use super::orm::{Site, is_conversion, mark, spread};
 use crate::ir::{Path, Target, Type, TypeId, TypeKind};
 use crate::library::Library;
 use crate::model::{
-    Builder, Call, Callee, Clues, Context, Driver, HandleKind, Link, Root, Tag, Text, Value,
-    position_name, types,
+    Builder, Call, Callee, Clues, Context, Driver, HandleKind, LENGTH, Link, Root, Shape, Tag,
+    Text, Value, position_name, types,
 };
 use crate::source::{Name, Span};
 
@@ -194,7 +194,7 @@ fn associated(cx: &dyn Context, site: Site, call: &Call) -> Option<Value> {
             entity,
             &model.clone().or_typed(Some(&entity.model_type())),
         )),
-        ("new" | "default", []) => {
+        ("new" | "default" | "builder", []) => {
             Some(Value::record(Vec::new(), Some(Value::constant(Tag::Default))).typed(Some(ty)))
         }
         _ => None,
@@ -209,7 +209,9 @@ fn passed_through(site: Site, call: &Call) -> Option<Value> {
 
 fn function(cx: &mut dyn Context, site: Site, call: &Call) -> Option<Value> {
     let segments = &call.path()?.segments;
+    // Loco's prelude brings in `model`.
     if segments.len() > 2
+        && segments[..2] != ["model", "query"]
         && !segments
             .iter()
             .any(|segment| segment.starts_with("sea_") || segment == "loco_rs")
@@ -329,6 +331,9 @@ fn on_other(cx: &dyn Context, site: Site, receiver: &Value, call: &Call) -> Opti
     };
     match (call.name, call.args) {
         ("build", [statement]) => site.own(statement).map(|_| statement.clone()),
+        ("num_items", []) if matches!(receiver.shape(), Shape::List(_)) => {
+            Some(receiver.field(*LENGTH).wrapped(Tag::Ok))
+        }
         ("find_related", [target]) => {
             query::related(cx, site, receiver, target).map(statement_value)
         }

@@ -1,8 +1,8 @@
 //! Vectors, sets, maps, iterators and streams: an element, an order, and what they follow.
 
 use crate::model::{
-    Call, Change, Condition, Context, Dependencies, Driver, Fact, Facts, LENGTH, List, Order, Root,
-    Shape, Tag, Value, position_name, types,
+    Call, Change, Condition, Context, Driver, Fact, Facts, LENGTH, List, Order, Role, Root, Shape,
+    Tag, Value, position_name, types,
 };
 
 pub struct Collections;
@@ -104,12 +104,6 @@ fn is_map(value: &Value) -> bool {
         || value.ty.as_ref().is_some_and(types::is_map)
 }
 
-fn greatest(value: &Value) -> Value {
-    let all =
-        Dependencies::gather(|all| all.extend_through(value.dependencies(), Change::Carried, true));
-    Value::mixed(all).typed(value.ty.as_ref())
-}
-
 impl Driver for Collections {
     fn call(&self, cx: &mut dyn Context, call: &Call) -> Option<Value> {
         let Some(receiver) = call.receiver() else {
@@ -126,7 +120,13 @@ impl Driver for Collections {
                 _ => Value::unknown(),
             });
         }
-        adaptor(cx, receiver, call).or_else(|| consumer(cx, receiver, call))
+        let result = adaptor(cx, receiver, call).or_else(|| consumer(cx, receiver, call))?;
+        if call.name.ends_with("_mut")
+            && let Some(changed) = receiver.lent()
+        {
+            cx.set_receiver(changed);
+        }
+        Some(result)
     }
 }
 
@@ -257,7 +257,17 @@ fn adaptor(cx: &mut dyn Context, receiver: &Value, call: &Call) -> Option<Value>
                 like(receiver, each(function))
             } else {
                 // An `Option` or a `Result` that was left implicit.
-                cx.apply(function, vec![receiver.clone().untyped()])
+                let mapped = cx.apply(function, vec![receiver.clone().untyped()]);
+                let is_column = receiver.as_origin().is_some_and(|origin| {
+                    matches!(origin.root, Root::Row(_)) && origin.first_field().is_some()
+                });
+                // A constant that is picked by a column no longer shows whether that was NULL.
+                let is_picked =
+                    matches!(mapped.shape(), Shape::Cases(_)) && mapped.success_tag().is_none();
+                match call.name == "map" && is_column && is_picked {
+                    true => receiver.is(Tag::Some).into_option(mapped),
+                    false => mapped,
+                }
             }
         }
         _ if !is_collection(receiver) => return None,
@@ -365,7 +375,7 @@ fn consumer(cx: &mut dyn Context, receiver: &Value, call: &Call) -> Option<Value
         ("get" | "get_mut", [_]) => has_items()
             .and(Condition::unknown())
             .into_option(receiver.entry()),
-        ("last" | "max", []) => has_items().into_option(greatest(&receiver.element())),
+        ("last" | "max", []) => has_items().into_option(receiver.element().in_role(Role::Greatest)),
         ("min", []) | ("max_by" | "max_by_key" | "min_by" | "min_by_key", [_]) => {
             has_items().into_option(receiver.element())
         }

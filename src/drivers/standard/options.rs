@@ -1,6 +1,6 @@
 //! `Option`, `Result` and `bool`.
 
-use crate::model::{Call, Condition, Context, Driver, Shape, Tag, Value};
+use crate::model::{Call, Condition, Context, Driver, Role, Root, Shape, Tag, Value, types};
 
 pub struct Options;
 
@@ -94,7 +94,13 @@ impl Driver for Options {
                 .is(tag)
                 .and(cx.apply(test, vec![inner()]).is_true())
                 .into_option(inner()),
-            ("unwrap_or", [other]) => choose(cx, value, tag, |_| inner(), |_| other.clone()),
+            ("unwrap_or", [other]) => choose(
+                cx,
+                value,
+                tag,
+                |_| inner(),
+                |_| fallback(value, other.clone()),
+            ),
             ("unwrap_or_default", []) => choose(
                 cx,
                 value,
@@ -107,7 +113,7 @@ impl Driver for Options {
                 value,
                 tag,
                 |_| inner(),
-                |cx| cx.apply(other, Vec::new()),
+                |cx| fallback(value, cx.apply(other, Vec::new())),
             ),
             ("map_or", [other, change]) => choose(
                 cx,
@@ -123,9 +129,13 @@ impl Driver for Options {
                 |cx| cx.apply(change, vec![inner()]),
                 |cx| cx.apply(other, Vec::new()),
             ),
-            ("or", [other]) if value.as_builder().is_none() => {
-                choose(cx, value, tag, |_| inner().wrapped(tag), |_| other.clone())
-            }
+            ("or", [other]) if value.as_builder().is_none() => choose(
+                cx,
+                value,
+                tag,
+                |_| inner().wrapped(tag),
+                |_| fallback(value, other.clone()),
+            ),
             ("or_else", [other]) => choose(
                 cx,
                 value,
@@ -146,6 +156,28 @@ impl Driver for Options {
             ("not", []) => value.is_true().negated().into_bool(),
             _ => return None,
         })
+    }
+}
+
+/// `patch.name.unwrap_or(row.name)`: whatever is then done to it is meant for the new value.
+fn fallback(option: &Value, old: Value) -> Value {
+    let is_patch = option.contents().parameters && !option.contents().events;
+    let is_data = matches!(old.shape(), Shape::Exact(_) | Shape::Mixed(_));
+    let is_column = old
+        .dependencies()
+        .data()
+        .any(|one| matches!(one.origin.root, Root::Row(_)) || one.origin.first_field().is_some());
+    if is_patch
+        && is_data
+        && is_column
+        && old
+            .ty
+            .as_ref()
+            .is_none_or(|ty| types::project_id(types::innermost(ty)).is_none())
+    {
+        old.in_role(Role::Fallback)
+    } else {
+        old
     }
 }
 

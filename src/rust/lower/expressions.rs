@@ -300,7 +300,7 @@ impl<'p> Lowerer<'_, 'p> {
         });
         let [start, end] = [&written.start, &written.end]
             .map(|bound| bound.as_ref().map(|bound| self.expression(frame, bound)));
-        let kind = ExprKind::Opaque(start.iter().chain(&end).map(|bound| bound.id).collect());
+        let kind = ExprKind::Range(start.iter().chain(&end).map(|bound| bound.id).collect());
         self.node(
             frame,
             kind,

@@ -196,6 +196,7 @@ fn expr(program: &Program, body: &Body, id: ExprId) -> String {
         ExprKind::Return(value) => format!("return{}", after(" ", value)),
         ExprKind::Break(name, value) => format!("break{}{}", label(name), after(" ", value)),
         ExprKind::Continue(name) => format!("continue{}", label(name)),
+        ExprKind::Range(parts) => format!("Range({})", all(parts)),
         ExprKind::Opaque(parts) => format!("Opaque({})", all(parts)),
         other => format!("{other:?}"),
     }
