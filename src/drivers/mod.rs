@@ -27,7 +27,7 @@ pub use handles::{engine_named, routine_handle_type};
 pub use network::sends_data;
 pub use sync::{initialises_static, is_named_for_lock};
 pub use tasks::{is_extractor, is_future, spawns};
-pub use unmodelled::{changed_receiver, converts, is_free_function, is_mutator};
+pub use unmodelled::{changed_receiver, converts, is_codec, is_free_function, is_mutator};
 
 use crate::engine::Engine;
 use crate::ir::{Type, TypeKind};

@@ -162,6 +162,14 @@ pub fn converts(call: &Call) -> bool {
     call.name.split('_').any(|word| CONVERSIONS.contains(&word))
 }
 
+/// Whether a function of one argument is named for giving the same thing in another form.
+pub fn is_codec(name: &str) -> bool {
+    matches!(
+        name.split('_').next(),
+        Some("from" | "to" | "as" | "parse" | "decode" | "encode")
+    ) && name != "from"
+}
+
 pub fn is_free_function(call: &Call) -> bool {
     matches!(call.callee, Callee::Function(_)) && !call.qualifier().starts_with(char::is_uppercase)
 }

@@ -296,6 +296,13 @@ impl<'p> Evaluator<'_, 'p> {
         {
             returned.result = Value::from(Root::Fresh(call.span.into())).typed(Some(output));
         }
+        // Sums on the way from bytes to a key, or from minutes to seconds, change nothing.
+        if arguments.len() == 1
+            && crate::drivers::is_codec(call.name)
+            && !self.shared.reaches_database(first)
+        {
+            returned.result = returned.result.merely_converted();
+        }
         let flow = &self.shared.flow;
         let has_sent = self.trace.events[before..]
             .iter()

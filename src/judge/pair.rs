@@ -306,9 +306,14 @@ impl<'a> Pair<'a> {
         let conflicts = self.read.equalities().iter().any(|pinned| {
             let is_key = self.read.is_key_column(pinned.column);
             is_key
-                && written
-                    .iter()
-                    .any(|(column, term)| *column == pinned.column && term.differs(&pinned.term))
+                && written.iter().any(|(column, term)| {
+                    *column == pinned.column
+                        && (term.differs(&pinned.term)
+                            || pinned.term.constant().is_some()
+                                && !pinned.term.is_null()
+                                && term.value.is_some_and(|value| value.contents().parameters)
+                                && term.is_bound())
+                })
         });
         // A copy from one key to another: each side has an argument that the other lacks.
         let has_own_argument = |side: &Dependencies, other: &Dependencies| {

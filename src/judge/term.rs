@@ -147,11 +147,14 @@ impl<'e> Term<'e> {
     }
 
     pub fn is_clock(&self) -> bool {
+        // What an unresolved call made of many things, the time among them, can be anything.
+        let is_blurred =
+            |change| change == Change::Combined && self.dependencies.data().count() > 3;
         self.calls(CLOCK_FUNCTIONS)
             || self
                 .dependencies
                 .data()
-                .any(|one| one.origin.root == Root::Clock)
+                .any(|one| one.origin.root == Root::Clock && !is_blurred(one.change))
     }
 
     fn calls(&self, names: &[&str]) -> bool {

@@ -74,6 +74,44 @@ impl Value {
         Self::record(fields, rest).typed(self.ty.as_ref())
     }
 
+    /// The same, as if no arithmetic had gone into it.
+    pub fn merely_converted(&self) -> Value {
+        if !self
+            .dependencies()
+            .iter()
+            .any(|one| one.change.is_arithmetic())
+        {
+            return self.clone();
+        }
+        let plain = |one: &Dependency| Dependency {
+            change: one.change.min(Change::Carried),
+            ..*one
+        };
+        let shape = match self.shape() {
+            Shape::Cases(cases) => Shape::Cases(
+                cases
+                    .iter()
+                    .map(|case| super::Case {
+                        payload: case.payload.as_ref().map(Self::merely_converted),
+                        ..case.clone()
+                    })
+                    .collect(),
+            ),
+            Shape::Record { fields, rest } => Shape::Record {
+                fields: fields
+                    .iter()
+                    .map(|(name, field)| (*name, field.merely_converted()))
+                    .collect(),
+                rest: rest.clone(),
+            },
+            Shape::Mixed(_) | Shape::List(_) => {
+                Shape::Mixed(self.dependencies().iter().map(plain).collect())
+            }
+            _ => return self.clone(),
+        };
+        Self::new(shape).typed(self.ty.as_ref())
+    }
+
     pub fn in_role(&self, role: Role) -> Value {
         let all = Dependencies::gather(|all| {
             all.extend_through(self.dependencies(), Change::Carried, role)

@@ -65,6 +65,9 @@ pub(super) fn tested_then_changed<'a>(
     let updated = pair.write.updated();
     let tested: Vec<_> = updated
         .iter()
+        .filter(|(column, _)| {
+            pair.write.verb() != Verb::Insert || !pair.write.is_key_column(*column)
+        })
         .filter_map(|(column, term)| Some((*column, term, Tested::of(world, pair, *column, term)?)))
         .collect();
     if tested.is_empty()

@@ -98,7 +98,11 @@ pub fn lost_column<'a>(world: &World<'a>, pair: &Pair<'a>) -> Option<(Name, Chan
                     return None;
                 };
                 let (_, term) = updated.iter().find(|(written, _)| *written == column)?;
-                if keeps_extreme(term.expr, column) {
+                // An upsert that computes another key meets another row.
+                let is_key = write.verb() == Verb::Insert
+                    && write.keys_known()
+                    && write.is_key_column(column);
+                if is_key || keeps_extreme(term.expr, column) {
                     return None;
                 }
                 let relative = write.relative_change(column, term);

@@ -322,6 +322,10 @@ fn is_sum_in_program(pair: &Pair) -> bool {
             inserted.iter().any(|(column, amount)| {
                 matches!(read.reading(one.origin), Reading::Column(name, _) if name == *column)
                     && amount.dependencies.events().all(|id| id != read.event.id)
+                    && amount
+                        .dependencies
+                        .data()
+                        .any(|one| !matches!(one.origin.root, Root::Opaque(_)))
                     && amount.dependencies.overlaps(side.dependencies())
             })
         })

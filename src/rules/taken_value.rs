@@ -9,11 +9,10 @@ use crate::sql::Verb;
 
 pub(super) fn check<'a>(world: &World<'a>, pair: &Pair<'a>) -> Option<Race<'a>> {
     let (read, write) = (&pair.read, &pair.write);
-    let is_absent = pair
-        .facts
-        .iter()
-        .any(|fact| read.presence(fact) == Some(false))
-        && pair.is_after_absence();
+    let is_absent = pair.facts.iter().any(|fact| {
+        read.presence(fact) == Some(false)
+            && (fact.is_certain || write.event.trail.len() <= 2 && read.event.trail.len() <= 2)
+    }) && pair.is_after_absence();
     if !is_absent
         || read.verb() != Verb::Select
         || write.verb() != Verb::Update

@@ -6,6 +6,7 @@ use super::draft::{Draft, Race};
 use super::set_test::{Rule, broken_rule, is_surely_empty};
 use crate::finding::Severity;
 use crate::judge::{Access, Pair, Subject, World};
+use crate::model::{Change, Root};
 use crate::name::has_word;
 use crate::source::Name;
 use crate::sql::{Expr, Verb};
@@ -27,7 +28,7 @@ fn check<'a>(world: &World<'a>, pair: &Pair<'a>) -> Option<Race<'a>> {
         return None;
     }
     let rule = if pair.is_same_table() {
-        broken_rule(pair).filter(|_| changes_set(pair) || counts_own_insert(world, pair))?
+        broken_rule(pair).filter(|_| changes_set(world, pair) || counts_own_insert(world, pair))?
     } else {
         no_children(world, pair)?
     };
@@ -104,9 +105,13 @@ fn check<'a>(world: &World<'a>, pair: &Pair<'a>) -> Option<Race<'a>> {
     }
     let is_window = |conjunct: &Expr| {
         is_range(read, conjunct)
-            && read
+            && (read
                 .columns_in(conjunct)
                 .any(|name| name.contains("creat") || name.contains("timestamp"))
+                || conjunct
+                    .operands()
+                    .map(|side| read.term(side))
+                    .any(|since| since.is_clock() && since.change_in_sql() == Change::Decreased))
     };
 
     if matches!(rule, Rule::Count) && read.is_aggregate() && read.other_conjuncts().any(is_window)
@@ -152,7 +157,7 @@ fn counts_joined_rows(read: &Access) -> bool {
 }
 
 /// Whether the write adds a row to the set, or takes one from it.
-fn changes_set(pair: &Pair) -> bool {
+fn changes_set(world: &World, pair: &Pair) -> bool {
     let (read, write) = (&pair.read, &pair.write);
     let pinned = read.equalities();
     let bound = || pinned.iter().filter(|one| one.term.is_bound());
@@ -185,10 +190,15 @@ fn changes_set(pair: &Pair) -> bool {
                 .equalities()
                 .iter()
                 .all(|key| !matches!(key.term.expr, Expr::Subquery(_)));
+    let key = write.own_key();
+    let is_own_row = write.verb() == Verb::Update
+        && key.data().any(|one| {
+            matches!(one.origin.root, Root::Fresh(_)) || world.is_new_row(one.origin.root)
+        });
     moves_row
         && is_one_member
-        && !write
-            .own_key()
+        && !is_own_row
+        && !key
             .events()
             .any(|id| id == read.event.id && pair.inline.is_none())
 }
