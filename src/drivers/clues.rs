@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use rustc_hash::FxHashMap;
 
-use super::{ALL, Drivers, files, network, orm, standard, sync, tasks};
+use super::{ALL, Drivers, files, network, orm, standard, sync, tasks, web};
 use crate::project::Project;
 use crate::rust::{Function, Usage, Vocabulary};
 
@@ -25,6 +25,8 @@ const TASK: u32 = 1 << 24;
 const WRITE: u32 = 1 << 25;
 const DEFINITION: u32 = 1 << 26;
 const CELL: u32 = 1 << 27;
+const QUERY_PART: u32 = 1 << 28;
+const ATTACH: u32 = 1 << 29;
 
 /// A query that is built by calls, or kept in a file, can write or lock only with one of these.
 const WRITE_WORDS: &[&str] = &[
@@ -59,7 +61,6 @@ const WRITE_WORDS: &[&str] = &[
     "last_insert_rowid",
     "last_insert_id",
 ];
-const QUERY_PART: u32 = 1 << 28;
 
 pub static VOCABULARY: Vocabulary = Vocabulary {
     mark_word,
@@ -95,6 +96,7 @@ static WORDS: LazyLock<FxHashMap<&str, u32>> = LazyLock::new(|| {
         (tasks::FAN_OUT_WORDS, FAN_OUT),
         (tasks::SPAWN_WORDS, TASK),
         (WRITE_WORDS, WRITE),
+        (web::ATTACHING_WORDS, ATTACH),
         (sync::CELL_WORDS, CELL),
         (
             &["create_table", "create_index", "alter_table", "Index"],
@@ -215,6 +217,11 @@ impl Drivers {
     /// Whether it may make or change a table or an index, by text or by a builder.
     pub fn may_define(&self, function: &Function) -> bool {
         function.marks & (DDL | DEFINITION) != 0 || function.name == "up"
+    }
+
+    /// Whether it may be a middleware that leaves a value on the request.
+    pub fn may_attach(&self, function: &Function) -> bool {
+        function.marks & ATTACH != 0
     }
 
     pub fn draws_randomness(&self, function: &Function) -> bool {

@@ -18,6 +18,7 @@ mod statement;
 mod sync;
 mod tasks;
 mod unmodelled;
+mod web;
 
 use std::collections::BTreeSet;
 
@@ -26,8 +27,9 @@ pub use errors::{ErrorWords, Recognised, error_words};
 pub use handles::{engine_named, routine_handle_type};
 pub use network::sends_data;
 pub use sync::{initialises_static, is_named_for_lock};
-pub use tasks::{is_extractor, is_future, spawns};
+pub use tasks::{is_future, spawns};
 pub use unmodelled::{changed_receiver, converts, is_codec, is_free_function, is_mutator};
+pub use web::{EXTRACTING_METHODS, extension_in, is_extractor, type_asked_for};
 
 use crate::engine::Engine;
 use crate::ir::{Type, TypeKind};
@@ -53,6 +55,7 @@ static ALL: &[&dyn Driver] = &[
     &files::Files,
     &network::Network,
     &tasks::Tasks,
+    &web::Web,
     &standard::Options,
     &standard::Strings,
     &standard::Collections,

@@ -70,6 +70,7 @@ impl Driver for Network {
                 Effect::Http
             }
             (None, "get", 1) if call.crate_name() == "reqwest" => Effect::Http,
+            (None, ..) if call.is_awaited && call.crate_name() == "stripe" => Effect::Http,
             (Some(_), "send" | "send_raw", 1 | 2)
                 if receiver_type().is_some_and(|name| name.ends_with("Transport")) =>
             {
@@ -97,7 +98,10 @@ pub fn sends_data(body: &crate::ir::Body) -> bool {
                 || name.starts_with("send_")
                 || name == "publish"
         }
-        crate::ir::ExprKind::Path(path) => matches!(path.name().as_str(), "POST" | "PUT" | "PATCH"),
+        crate::ir::ExprKind::Path(path) => {
+            matches!(path.name().as_str(), "POST" | "PUT" | "PATCH")
+                || path.name() == "create" && path.segments[0] == "stripe"
+        }
         _ => false,
     })
 }

@@ -71,6 +71,12 @@ impl Driver for Sync {
                 cx.emit(Action::Permit, None, Vec::new());
                 Some(receiver.clone())
             }
+            // Redis: `SET key value NX`, as a command or as options.
+            ("arg" | "conditional_set", [option]) if matches!(option.as_constant(), Some(Tag::Text(name) | Tag::Variant(name)) if name == "NX") =>
+            {
+                cx.emit(Action::ExternalLock, None, Vec::new());
+                None
+            }
             ("load", [ordering]) if is_ordering(ordering) => Some(load(cx, receiver, None)),
             ("store", [value, ordering]) if is_ordering(ordering) => {
                 Some(store(cx, receiver, value, None))

@@ -1,6 +1,5 @@
-//! Futures and tasks: what runs a closure, what runs many at once, and what a request supplies.
+//! Futures and tasks: what runs a closure, and what runs many at once.
 
-use crate::ir::Type;
 use crate::model::{Action, Call, Condition, Context, Driver, Root, Tag, Value, types};
 
 pub struct Tasks;
@@ -17,15 +16,6 @@ pub const SPAWN_WORDS: &[&str] = &["spawn", "spawn_local"];
 /// Whether a call of this name runs its argument as a task of its own.
 pub fn spawns(name: &str) -> bool {
     SPAWN_WORDS.contains(&name)
-}
-
-/// Whether a parameter of this type is taken from an HTTP request.
-pub fn is_extractor(ty: &Type) -> bool {
-    types::external(ty).is_some_and(|(name, args)| {
-        matches!(name, "HttpRequest" | "Multipart" | "HeaderMap")
-            || (!args.is_empty()
-                && matches!(name, "Json" | "Form" | "Query" | "Path" | "State" | "Data"))
-    })
 }
 
 impl Driver for Tasks {

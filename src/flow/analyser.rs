@@ -45,6 +45,7 @@ pub struct Analyser<'p> {
     to_effect: Vec<u8>,
     /// By function.
     pub(super) is_always_followed: Arc<[bool]>,
+    pub(super) suppliers: Vec<FunctionId>,
     /// The functions whose possible callers have all been evaluated.
     completed: FxHashSet<Unit>,
     states: FxHashMap<Unit, State>,
@@ -93,6 +94,7 @@ impl<'p> Analyser<'p> {
                 .collect(),
             to_query,
             to_effect,
+            suppliers: Vec::new(),
             completed: FxHashSet::default(),
             states: FxHashMap::with_capacity_and_hasher(
                 program.functions().len(),
@@ -115,6 +117,7 @@ impl<'p> Analyser<'p> {
             .function_ids()
             .map(|id| analyser.follows_always(id))
             .collect();
+        analyser.suppliers = analyser.find_suppliers();
         analyser
     }
 

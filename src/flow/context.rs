@@ -150,6 +150,10 @@ impl Context for Evaluator<'_, '_> {
         }
     }
 
+    fn attach(&mut self, value: Value) {
+        self.attached.push(value);
+    }
+
     fn note(&mut self, setting: Setting) {
         self.shared.flow.settings.push((self.span, setting));
     }

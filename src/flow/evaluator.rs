@@ -2,6 +2,8 @@
 
 use std::rc::Rc;
 
+use smallvec::SmallVec;
+
 use super::analyser::Analyser;
 use super::holds::Resource;
 use super::summary::Ending;
@@ -42,6 +44,8 @@ pub(super) struct Evaluator<'a, 'p> {
     pub new_receiver: Option<Value>,
     /// The `self_type` of the function about to be called.
     pub callee_self: Option<(TypeId, Type)>,
+    /// What a middleware has attached to its request.
+    pub attached: Vec<Value>,
     pub spawned: Option<Spawned>,
     pub is_deferred: bool,
     /// A loop is being evaluated once for each of its items.
@@ -141,6 +145,7 @@ impl<'a, 'p> Evaluator<'a, 'p> {
             argument_exprs: &[],
             new_receiver: None,
             callee_self: None,
+            attached: Vec::new(),
             spawned: None,
             is_deferred: false,
             is_unrolling: false,
@@ -157,11 +162,23 @@ impl<'a, 'p> Evaluator<'a, 'p> {
     pub fn run(shared: &'a mut Analyser<'p>, unit: Unit) -> Option<Ending> {
         let body = shared.body(unit)?;
         let mut evaluator = Self::new(shared, unit, body);
-        let arguments = (0..body.params.len() as u32).map(|i| Root::Parameter(i).into());
+        let arguments: SmallVec<[Value; 4]> = (0..body.params.len() as u32)
+            .map(|index| {
+                evaluator
+                    .supplied(index)
+                    .unwrap_or_else(|| Root::Parameter(index).into())
+            })
+            .collect();
         if let Unit::Routine(index) = unit {
             evaluator.frames[0].connection = Some(evaluator.routine_connection(index));
         }
-        let (result, changed_arguments) = evaluator.run_frame(arguments);
+        let (result, mut changed_arguments) = evaluator.run_frame(arguments.into_iter());
+        changed_arguments.extend(
+            evaluator
+                .attached
+                .drain(..)
+                .map(|value| (super::supplied::ATTACHED, value)),
+        );
         Some(evaluator.finish(result, changed_arguments))
     }
 

@@ -19,6 +19,7 @@ mod pattern;
 mod resolve;
 mod send;
 mod summary;
+mod supplied;
 mod unresolved;
 
 use std::collections::BTreeMap;

@@ -65,6 +65,23 @@ fn handle_in(program: &Program, drivers: &Drivers, ty: &Type, depth: u32) -> Opt
     }))
 }
 
+/// `impl Store<Bolt>` does not serve a `dyn Store<Loom>`.
+fn may_implement(implemented: Option<&Type>, receiver: &Type) -> bool {
+    let Some(TypeKind::Project { id, args }) = implemented.map(|ty| &**ty) else {
+        return true;
+    };
+    let bounds = match &**receiver {
+        TypeKind::Bounds(bounds) | TypeKind::Parameter { bounds, .. } => bounds,
+        _ => std::slice::from_ref(receiver),
+    };
+    let differ = |(mine, theirs)| {
+        types::project_id(mine)
+            .zip(types::project_id(theirs))
+            .is_some_and(|(a, b)| a != b)
+    };
+    !bounds.iter().any(|bound| matches!(&**bound, TypeKind::Project { id: wanted, args: given } if wanted == id && args.iter().zip(given).any(differ)))
+}
+
 impl<'p> Evaluator<'_, 'p> {
     pub fn typed_field(&self, value: &Value, name: Name) -> Value {
         let field = value.field(name);
@@ -167,6 +184,9 @@ impl<'p> Evaluator<'_, 'p> {
         for ty in pointed.chain([ty]) {
             let mut methods = program.methods(ty, name);
             methods.retain(|id| program.function(*id).has_self);
+            if methods.len() > 1 {
+                methods.retain(|id| may_implement(program.signature(*id).implements.as_ref(), ty));
+            }
             if !methods.is_empty() {
                 return self.narrowed(methods);
             }

@@ -37,6 +37,11 @@ pub(super) struct Summary {
 }
 
 impl Summary {
+    /// The result and the changed arguments, in the callee's terms.
+    pub fn outputs(&self) -> (&Value, &[(usize, Value)]) {
+        (&self.result, &self.changed_arguments)
+    }
+
     pub fn returns_list(&self) -> bool {
         matches!(self.result.shape(), Shape::List(_))
     }

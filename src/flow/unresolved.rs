@@ -23,6 +23,9 @@ impl Evaluator<'_, '_> {
         if let Some(Target::Member(ty)) = call.path().map(|path| &path.target) {
             returned.result = returned.result.typed(Some(ty));
         }
+        if returned.result.ty.is_none() {
+            returned.result = returned.result.typed(crate::drivers::type_asked_for(call));
+        }
         returned
     }
 

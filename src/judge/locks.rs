@@ -5,7 +5,7 @@ use super::{Access, World};
 use crate::engine::{Engine, Level};
 use crate::model::{Action, Event, Root, Sent, Value};
 use crate::source::Name;
-use crate::sql::{Advisory, Expr, LockStrength, Statement, Verb};
+use crate::sql::{Advisory, Expr, LockStrength, Query, Statement, Verb};
 
 impl Situation {
     /// What one hold does for the pair; `None` if it has nothing to do with it.
@@ -104,6 +104,10 @@ impl Situation {
         };
         Some(if is_missing && (id == self.read.id || pins_checked()) {
             Err(Flaw::NothingToLock(id))
+        } else if self.subject == Subject::ExistingRow
+            && self.locks_only_a_child(world, held, part, &lock.of)
+        {
+            Err(Flaw::OtherKey(id))
         } else if id == self.read.id
             || self.shares_key(held)
             || !is_plain_argument(&held.key)
@@ -113,6 +117,34 @@ impl Situation {
         } else {
             Err(Flaw::OtherKey(id))
         })
+    }
+
+    /// A lock on one order keeps nobody from its customer, who has other orders.
+    fn locks_only_a_child(&self, world: &World, held: &Held, part: &Query, named: &[Name]) -> bool {
+        let is_child = |table: &Name| {
+            world
+                .table(&held.event, *table)
+                .filter(|child| *table != self.table && child.keys_known)
+                .is_some_and(|child| {
+                    child.foreign_keys.iter().any(|link| {
+                        link.parent == self.table
+                            && !child.keys.iter().any(|key| {
+                                key.parts
+                                    .iter()
+                                    .flat_map(Expr::columns)
+                                    .all(|name| link.columns.contains(&name))
+                            })
+                    }) && part
+                        .filter
+                        .iter()
+                        .flat_map(Expr::columns)
+                        .any(|name| name == "id")
+                })
+        };
+        match named {
+            [] => part.joined.is_empty() && part.table.as_ref().is_some_and(is_child),
+            named => named.iter().all(is_child),
+        }
     }
 
     fn is_locked_by_write(&self, held: &Held, write: &Access) -> bool {

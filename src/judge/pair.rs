@@ -271,11 +271,22 @@ impl<'a> Pair<'a> {
         if mine.data().any(is_from_read) {
             return true;
         }
-        // Of many rows, the write must name one by what was read.
+        let is_from_same_list = || {
+            self.read.equalities().iter().any(|list| {
+                list.is_many
+                    && self.write.equalities().iter().any(|one| {
+                        one.column == list.column
+                            && one.term.is_bound()
+                            && one.term.is_same(&list.term)
+                    })
+            })
+        };
+        // Of many rows, the write must name one by what was read, or by what they were asked for by.
         if self.read.event.fetch == crate::model::Fetch::All
             && self.read.keys_known()
             && !self.read.is_one_row()
             && self.write.is_one_row()
+            && !is_from_same_list()
         {
             return false;
         }

@@ -117,6 +117,9 @@ pub trait Context {
     fn field(&self, value: &Value, name: Name) -> Value;
     /// Replaces the receiver of the method being evaluated, as `&mut self` does.
     fn set_receiver(&mut self, value: Value);
+
+    /// A middleware leaves this on the request, for the handler.
+    fn attach(&mut self, value: Value);
     /// The collection of the innermost loop; unknown for `loop` and `while`.
     fn current_loop(&self) -> Option<Value>;
     /// What holds on the path to the call.

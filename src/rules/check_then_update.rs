@@ -333,7 +333,9 @@ fn state<'a>(
                 .filter(|fact| read.state_in(fact, column).is_some())
                 .count()
                 > 1;
+    // A test of one row before a change to many says who may make it.
     let competes = is_from_some_state
+        && (write.is_one_row() || !read.is_one_row())
         && !is_queue
         && (is_choice || has_rival(world, write, column, from, term));
     // A lookup that leaves out removed rows is not a test, and refreshing what has expired does no harm twice.

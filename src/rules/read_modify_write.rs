@@ -8,7 +8,7 @@ use crate::judge::{Inline, Pair, Reading, Subject, Term, World};
 use crate::model::{Action, Case, Change, Role, Root, Shape, Tag, Test};
 use crate::name::has_word;
 use crate::source::Name;
-use crate::sql::{Expr, Verb};
+use crate::sql::{Expr, Operator, Verb};
 
 pub const CHECKS: &[Check] = &[Check::Pair(check)];
 
@@ -112,7 +112,8 @@ pub fn lost_column<'a>(world: &World<'a>, pair: &Pair<'a>) -> Option<(Name, Chan
                     && change > Change::Carried
                     && (from.role != Role::Fallback
                         || !matches!(change, Change::Combined | Change::Scaled))
-                    && !write.tests_column(column))
+                    && (!write.tests_column(column)
+                        || relative.is_none() && only_bounds(pair, column)))
                 .then_some((column, change))
             })
             .max_by_key(|(_, change)| *change),
@@ -125,6 +126,34 @@ pub fn lost_column<'a>(world: &World<'a>, pair: &Pair<'a>) -> Option<(Name, Chan
 pub(super) fn keeps_extreme(value: &Expr, column: Name) -> bool {
     matches!(value, Expr::Call(name, _) if matches!(name.as_str(), "greatest" | "least" | "max" | "min"))
         && value.columns().any(|name| name == column)
+}
+
+/// `WHERE n >= $1` passes for the second request too, unless its bound is the value that was read.
+fn only_bounds(pair: &Pair, column: Name) -> bool {
+    let write = &pair.write;
+    write
+        .conditions()
+        .filter(|test| write.columns_in(test).any(|name| name == column))
+        .all(|test| {
+            matches!(
+                test,
+                Expr::Binary(
+                    Operator::Greater
+                        | Operator::GreaterOrEqual
+                        | Operator::Less
+                        | Operator::LessOrEqual,
+                    ..
+                )
+            ) && write
+                .event
+                .dependencies_of(test)
+                .events()
+                .all(|id| id != pair.read.event.id)
+                && test.subqueries().next().is_none()
+                && !test
+                    .walk()
+                    .any(|part| matches!(part, Expr::Proposed(_) | Expr::Call(..)))
+        })
 }
 
 /// A flag that is written back as the opposite of what was read.

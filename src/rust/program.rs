@@ -205,14 +205,19 @@ impl<'p> Program<'p> {
 
     /// Its length in bytes, without doc comments and attributes.
     pub fn code_size(&self, id: FunctionId) -> usize {
+        Span {
+            start: self.signature_span(id).start,
+            ..self.function(id).span
+        }
+        .size()
+    }
+
+    /// From after its name up to its body. For one that a macro makes, the whole.
+    pub fn signature_span(&self, id: FunctionId) -> Span {
         let span = self.function(id).span;
         match self.functions[id.0 as usize].source.signature {
-            Code::Written(head) if span.contains(head) => Span {
-                start: head.start,
-                ..span
-            }
-            .size(),
-            _ => span.size(),
+            Code::Written(head) if span.contains(head) => head,
+            _ => span,
         }
     }
 
