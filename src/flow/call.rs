@@ -299,6 +299,7 @@ impl<'p> Evaluator<'_, 'p> {
         // Sums on the way from bytes to a key, or from minutes to seconds, change nothing.
         if arguments.len() == 1
             && crate::drivers::is_codec(call.name)
+            && !arguments[0].has_arithmetic()
             && !self.shared.reaches_database(first)
         {
             returned.result = returned.result.merely_converted();

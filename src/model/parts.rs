@@ -74,13 +74,15 @@ impl Value {
         Self::record(fields, rest).typed(self.ty.as_ref())
     }
 
-    /// The same, as if no arithmetic had gone into it.
-    pub fn merely_converted(&self) -> Value {
-        if !self
-            .dependencies()
+    pub fn has_arithmetic(&self) -> bool {
+        self.dependencies()
             .iter()
             .any(|one| one.change.is_arithmetic())
-        {
+    }
+
+    /// The same, as if no arithmetic had gone into it.
+    pub fn merely_converted(&self) -> Value {
+        if !self.has_arithmetic() {
             return self.clone();
         }
         let plain = |one: &Dependency| Dependency {
