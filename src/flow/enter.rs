@@ -146,6 +146,7 @@ impl Evaluator<'_, '_> {
             && arguments
                 .iter()
                 .any(|argument| argument.ordering().0 == Order::Hash);
+
         let is_specialised = (summary.is_open && has_constant)
             || picks_column
             || passes_on_order
@@ -154,10 +155,15 @@ impl Evaluator<'_, '_> {
             || (summary.is_open && self_type.is_some())
             || arguments.iter().any(needs_inlining);
         if is_specialised
-            && matches!(unit, Unit::Function(_))
+            && let Unit::Function(id) = unit
             && self.depth < MAX_INLINE_DEPTH
             && self.frames.len() < MAX_FRAMES
         {
+            // A wrapper that sends the caller's SQL also decides what its errors mean.
+            if has_constant {
+                self.note_helper(id);
+            }
+
             return self.inline(unit, arguments, summary.is_open, self_type);
         }
         Some(self.instantiate(&summary, arguments))

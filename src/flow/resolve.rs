@@ -451,13 +451,17 @@ impl<'p> Evaluator<'_, 'p> {
     pub fn note_helpers(&mut self, functions: &[FunctionId]) {
         for id in functions {
             if !self.shared.reaches_database(*id) || !self.shared.program.function(*id).is_async {
-                self.shared
-                    .flow
-                    .helpers
-                    .entry(self.trace.unit)
-                    .or_default()
-                    .push(*id);
+                self.note_helper(*id);
             }
         }
+    }
+
+    pub fn note_helper(&mut self, id: FunctionId) {
+        self.shared
+            .flow
+            .helpers
+            .entry(self.trace.unit)
+            .or_default()
+            .push(id);
     }
 }

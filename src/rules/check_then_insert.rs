@@ -226,9 +226,11 @@ pub fn check<'a>(world: &World<'a>, pair: &Pair<'a>) -> Option<Race<'a>> {
         .filter(is_in_key)
         .map(|one| one.part.unqualified())
         .collect();
+    // A check for one `role` says nothing of the other roles.
+    let is_one_value = key.iter().all(|one| one.term.constant().is_some());
     let filters = key
         .iter()
-        .filter(|one| !is_in_key(one))
+        .filter(|one| !is_in_key(one) || is_uncovered && is_one_value)
         .filter_map(|one| one.conjunct);
     draft.problem.key_filter = key_filter(read, filters);
     draft.problem.key_exists = matches!(coverage, Coverage::Covered(_));
@@ -240,7 +242,11 @@ pub fn check<'a>(world: &World<'a>, pair: &Pair<'a>) -> Option<Race<'a>> {
         && adds_many(write)
         && key.iter().all(|one| one.conjunct.is_some() && !one.is_many);
     if is_refill && adds_many(write)
-        || is_uncovered && (is_seeding || tests_other_table || is_first_child(world, pair, key))
+        || is_uncovered
+            && (is_seeding
+                || tests_other_table
+                || is_narrowed_by_join(pair, key)
+                || is_first_child(world, pair, key))
     {
         return draft
             .fixed_by_parent_lock(world, read)
@@ -256,6 +262,23 @@ pub fn check<'a>(world: &World<'a>, pair: &Pair<'a>) -> Option<Race<'a>> {
         fold_into_upsert(&mut draft.problem, pair, &update);
     }
     draft.fixed_by(remedy).race(Subject::MissingRow, checked)
+}
+
+/// The check also picks by a value of a joined table, for which no column of the key stands.
+fn is_narrowed_by_join(pair: &Pair, key: &[Equality]) -> bool {
+    let read = &pair.read;
+    let picks_elsewhere = |conjunct: &Expr| {
+        let inputs = read.event.dependencies_of(conjunct);
+        read.columns_in(conjunct).next().is_none()
+            && conjunct.columns().next().is_some()
+            && inputs.data().next().is_some()
+            && key
+                .iter()
+                .all(|one| !one.term.dependencies.overlaps(&inputs))
+    };
+    pair.inline.is_none()
+        && key.iter().all(|one| one.conjunct.is_some())
+        && read.query.filter.iter().any(picks_elsewhere)
 }
 
 /// "Has it any children yet?", where another statement adds more of them with no such check.

@@ -322,7 +322,9 @@ fn state<'a>(
     };
     let is_claim = is_queue
         && read.query.limit.is_some()
-        && (is_returned(pair) || write.increments() || write.updated().iter().any(marks_as_taken));
+        && (is_returned(pair) && write.verb() == Verb::Update
+            || write.increments()
+            || write.updated().iter().any(marks_as_taken));
     let is_choice = term.constants().len() > 1
         || (term.constant().is_none() && has_word(&column, &["status", "state"]));
     let is_from_some_state = from.is_some()

@@ -246,12 +246,22 @@ fn one_by_one<'a>(
     let event = lock.event;
     let each = event.each.as_ref()?;
     let items: &Value = each.over.as_ref()?;
+    let ends_in_loop = || {
+        world.after(trace, event).any(|later| {
+            later
+                .each
+                .as_ref()
+                .is_some_and(|other| other.span == each.span)
+                && later
+                    .sent()
+                    .is_some_and(|sent| sent.statement == crate::sql::Statement::Commit)
+        })
+    };
     // A task that the loop spawns has a transaction of its own.
-    let is_begun_outside = event
-        .session
-        .as_ref()?
-        .transaction
-        .map_or(!event.is_detached, |begin| begin < each.first);
+    let is_begun_outside = event.session.as_ref()?.transaction.map_or_else(
+        || !event.is_detached && !ends_in_loop(),
+        |begin| begin < each.first,
+    );
     let outside: Vec<Access> = before
         .iter()
         .filter(|held| held.event.id < each.first)

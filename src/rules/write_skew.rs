@@ -32,6 +32,10 @@ fn check<'a>(world: &World<'a>, pair: &Pair<'a>) -> Option<Race<'a>> {
     } else {
         no_children(world, pair)?
     };
+    // An upsert far below the test mostly saves rows that were summed already.
+    if matches!(rule, Rule::Sum) && write.overwrites() && write.event.trail.len() > 2 {
+        return None;
+    }
     let (table, mut severity) = (read.table, Severity::Warning);
     let message = match rule {
         Rule::Overlap => {
