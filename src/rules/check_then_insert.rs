@@ -92,12 +92,18 @@ pub fn check<'a>(world: &World<'a>, pair: &Pair<'a>) -> Option<Race<'a>> {
         .iter()
         .copied()
         .find(|unique| is_computed_from(write, unique, key));
+    // The joined table stands for the rest of such a key.
+    let through_join = colliding
+        .iter()
+        .copied()
+        .filter(|_| key.iter().any(|one| one.term.is_bound()) && is_narrowed_by_join(pair, key))
+        .find(|unique| includes(unique, key));
     let is_same_person = key.iter().any(|one| is_outside_identity(&one.column));
     let of_profile = colliding
         .iter()
         .copied()
         .find(|unique| is_same_person && !unique.is_primary);
-    let coverage = match wider.or(computed).or(of_profile) {
+    let coverage = match wider.or(through_join).or(computed).or(of_profile) {
         Some(unique) if !matches!(coverage, Coverage::Covered(_)) => Coverage::Covered(unique),
         _ => coverage,
     };
@@ -115,21 +121,20 @@ pub fn check<'a>(world: &World<'a>, pair: &Pair<'a>) -> Option<Race<'a>> {
     {
         return None;
     }
-    if resolves_on(write, key) {
+    if resolves_on(write, key)
+        || is_uncovered && is_refill && !adds_many(write) && is_also_added_freely(world, write)
+    {
         return None;
     }
-    // An upsert names its own key, on which it meets its twin's row.
-    let includes_check = |unique: &&crate::schema::Key| {
-        key.iter()
-            .filter(|one| one.term.is_bound())
-            .all(|one| unique.parts.contains(&one.part.unqualified()))
-    };
 
     // An insert that also runs when a row was found relies on its key, and not on the check.
     let runs_either_way =
         pair.inline.is_none() && !is_refill && !pair.facts.iter().any(|fact| fact.is_certain);
+    // An upsert names its own key, on which it meets its twin's row.
     if write.overwrites() && !colliding.is_empty()
-        || resolves && (adds_many(write) || runs_either_way) && colliding.iter().any(includes_check)
+        || resolves
+            && (adds_many(write) || runs_either_way)
+            && colliding.iter().any(|unique| includes(unique, key))
     {
         return None;
     }
@@ -264,6 +269,11 @@ pub fn check<'a>(world: &World<'a>, pair: &Pair<'a>) -> Option<Race<'a>> {
     draft.fixed_by(remedy).race(Subject::MissingRow, checked)
 }
 
+fn includes(unique: &crate::schema::Key, checked: &[Equality]) -> bool {
+    let mut bound = checked.iter().filter(|one| one.term.is_bound());
+    bound.all(|one| unique.parts.contains(&one.part.unqualified()))
+}
+
 /// The check also picks by a value of a joined table, for which no column of the key stands.
 fn is_narrowed_by_join(pair: &Pair, key: &[Equality]) -> bool {
     let read = &pair.read;
@@ -396,6 +406,21 @@ fn is_refill_of(write: &Access, delete: &Access) -> bool {
         .filter(|one| one.term.constant().is_some());
     let is_sweep = !adds_many(write) && delete.other_conjuncts().next().is_some();
     !is_sweep && states.all(|one| is_inserted(one.column))
+}
+
+/// Another caller adds such a row and deletes none first, so several of them are in order.
+fn is_also_added_freely<'a>(world: &World<'a>, insert: &Access<'a>) -> bool {
+    let deletes = |unit, _: Option<&crate::flow::CallSite>| {
+        world.flow.traces.get(&unit).is_some_and(|trace| {
+            world
+                .events(trace)
+                .filter_map(|event| event.query())
+                .any(|query| query.verb == Verb::Delete && query.table == Some(insert.table))
+        })
+    };
+    world
+        .unit_at(insert.event.origin())
+        .is_some_and(|unit| !world.holds_on_every_chain(unit, &deletes))
 }
 
 /// A delete that only some paths make, or one for each item of a list, is no part of a refill.

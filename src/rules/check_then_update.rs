@@ -297,11 +297,20 @@ fn state<'a>(
         return None;
     }
     let is_pinned = read.equalities().iter().any(|one| one.term.is_bound()) || read.is_one_row();
+    // The newest row of one owner is no head of a queue.
+    let is_latest = read.query.order_by.first().is_some_and(|by| {
+        by.descending
+            && by
+                .expr
+                .columns()
+                .any(|name| is_version_column(&name) || has_word(&name, &["id", "created"]))
+    });
     let is_queue = !tested.filters.is_empty()
         && (!is_pinned
             || (read.query.limit.is_some()
                 && !read.query.order_by.is_empty()
-                && !read.is_one_row()));
+                && !read.is_one_row()
+                && !is_latest));
     // Filling in what is missing gives the same result twice, where taking a row does not.
     let is_backfill = is_queue
         && term.is_bound()

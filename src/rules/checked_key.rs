@@ -113,9 +113,15 @@ pub(super) fn checked_keys<'a>(pair: &Pair<'a>) -> Option<Vec<Vec<Equality<'a>>>
         };
         let rules_out = |one: &Equality| {
             // A column that is left out may default to the time that was looked for.
-            written(one).map_or(one.term.is_bound() && !one.term.is_clock(), |term| {
-                !one.is_many && term.differs(&one.term)
-            })
+            written(one).map_or(
+                one.term.is_bound() && !one.term.is_clock(),
+                |term| match one.conjunct {
+                    Some(Expr::In(_, list)) => {
+                        list.iter().all(|item| term.differs(&read.term(item)))
+                    }
+                    _ => !one.is_many && term.differs(&one.term),
+                },
+            )
         };
         key.iter().any(matches) && !key.iter().any(rules_out)
     });

@@ -11,6 +11,9 @@ use crate::sql::{Expr, Verb};
 
 pub const CHECKS: &[Check] = &[Check::Pair(check)];
 
+/// The most values that a next number is computed from.
+const MAX_INPUTS: usize = 8;
+
 fn check<'a>(world: &World<'a>, pair: &Pair<'a>) -> Option<Race<'a>> {
     let (read, write) = (&pair.read, &pair.write);
     if read.verb() != Verb::Select || !pair.is_same_table() {
@@ -91,10 +94,11 @@ fn numbered_column(pair: &Pair) -> Option<Name> {
     } else {
         write.updated()
     };
-    // A time that is nudged past the latest is not a number that must be unique.
+    // A time that is nudged past the latest is not a number that must be unique, nor is what many things went into.
+
     let written: Vec<_> = written
         .into_iter()
-        .filter(|(_, term)| !term.is_clock())
+        .filter(|(_, term)| !term.is_clock() && term.dependencies.data().count() <= MAX_INPUTS)
         .collect();
     let is_last_row = |name: Name| {
         read.query.order_by.first().is_some_and(|by| {

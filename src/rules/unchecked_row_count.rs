@@ -78,7 +78,9 @@ fn ignored<'a>(world: &World<'a>, trace: &'a Trace, event: &'a Event) -> Option<
     if world.is_outcome_used(trace, event)
         || world.held(event).any(is_lock)
         || event.trail.len() == 2
-            && (!is_returned_to(world, event) || is_named_as_optional(world, event))
+            && (!is_returned_to(world, event)
+                || is_named_as_optional(world, event)
+                || trace.survived.contains(&event.id))
     {
         return None;
     }

@@ -137,3 +137,26 @@ fn each_cause_of_a_deadlock_has_its_own_advice() {
         sqlx::query!("SELECT load FROM racks WHERE id = $1 FOR UPDATE", id).fetch_one(&mut *tx).await?;"#;
     assert_contains(&advice(child), "`racks` row before inserting its child");
 }
+
+#[test]
+fn a_key_stands_for_all_that_the_check_picks_by() {
+    let fix = |check: &str, row: &str| {
+        let body = format!(
+            r#"if sqlx::query!({check}).fetch_optional(pool).await?.is_none() {{ sqlx::query!({row}).execute(pool).await?; }}"#
+        );
+        fix_in(CRATES, "check-then-insert", &body)["sql"].to_string()
+    };
+    let of_one_kind = r#""INSERT INTO crates (kind, slot) VALUES (3, $1)", n"#;
+    let constant = fix(r#""SELECT id FROM crates WHERE kind = 3""#, of_one_kind);
+    assert_contains(&constant, "ON crates (kind) WHERE kind = 3");
+    let joined = fix(
+        r#""SELECT c.id FROM crates c JOIN tags t ON t.crate_id = c.id WHERE c.kind = 3 AND t.tag = $1", id"#,
+        of_one_kind,
+    );
+    assert!(!joined.contains("UNIQUE"), "{joined}");
+    let nullable = fix(
+        r#""SELECT id FROM crates WHERE slot = $1 AND (rack_id = $2 OR (rack_id IS NULL AND $2 IS NULL))", n, id"#,
+        r#""INSERT INTO crates (slot, rack_id) VALUES ($1, $2)", n, id"#,
+    );
+    assert_contains(&nullable, "ON crates (slot, rack_id) NULLS NOT DISTINCT");
+}

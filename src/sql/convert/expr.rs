@@ -48,6 +48,23 @@ fn with_holes(text: &str) -> Option<Expr> {
     }
 }
 
+/// `a = $1 OR (a IS NULL AND $1 IS NULL)`, as the one operator that it spells out.
+fn null_safe(equal: &Expr, nulls: &Expr) -> Option<Expr> {
+    let (Expr::Binary(Operator::Equal, column, value), Expr::Binary(Operator::And, first, second)) =
+        (equal, nulls)
+    else {
+        return None;
+    };
+    let (Expr::IsNull(first), Expr::IsNull(second)) = (&**first, &**second) else {
+        return None;
+    };
+    // Each `?` has a number of its own, though the same value is bound to both.
+    let is_bound = |expr: &Expr| matches!(expr, Expr::Placeholder(_));
+    (is_bound(value)
+        && (first == column && is_bound(second) || second == column && is_bound(first)))
+    .then(|| Expr::Binary(Operator::NullSafeEqual, column.clone(), value.clone()))
+}
+
 fn operator(operator: &BinaryOperator) -> Operator {
     match operator {
         BinaryOperator::Eq => Operator::Equal,
@@ -75,7 +92,13 @@ impl Converter {
     }
 
     fn binary(&mut self, operator: Operator, left: &ast::Expr, right: &ast::Expr) -> Expr {
-        binary(operator, self.expr(left), self.expr(right))
+        let (left, right) = (self.expr(left), self.expr(right));
+        if operator == Operator::Or
+            && let Some(test) = null_safe(&left, &right).or_else(|| null_safe(&right, &left))
+        {
+            return test;
+        }
+        binary(operator, left, right)
     }
 
     fn operand(&mut self, expr: &ast::Expr) -> Expr {

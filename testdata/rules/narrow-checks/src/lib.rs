@@ -61,3 +61,119 @@ pub async fn book(pool: &PgPool, ticket: &str) -> Result<i64> {
     .await?;
     Ok(id)
 }
+
+pub async fn pass_unless_held(pool: &PgPool, potter: i64) -> Result<()> {
+    //~ error check-then-insert
+    let known: Option<i64> = sqlx::query_scalar(
+        "SELECT id FROM passes WHERE potter_id = $1 AND status IN ('new', 'used')",
+    )
+    .bind(potter)
+    .fetch_optional(pool)
+    .await?;
+    if known.is_none() {
+        sqlx::query("INSERT INTO passes (potter_id, status) VALUES ($1, 'new')")
+            .bind(potter)
+            .execute(pool)
+            .await?;
+    }
+    Ok(())
+}
+
+/// A second new pass would not have changed the answer.
+pub async fn pass_unless_barred(pool: &PgPool, potter: i64) -> Result<()> {
+    let known: Option<i64> = sqlx::query_scalar(
+        "SELECT id FROM passes WHERE potter_id = $1 AND status IN ('barred', 'lost')",
+    )
+    .bind(potter)
+    .fetch_optional(pool)
+    .await?;
+    if known.is_none() {
+        sqlx::query("INSERT INTO passes (potter_id, status) VALUES ($1, 'new')")
+            .bind(potter)
+            .execute(pool)
+            .await?;
+    }
+    Ok(())
+}
+
+async fn add_pass(pool: &PgPool, potter: i64) -> Result<()> {
+    sqlx::query("INSERT INTO passes (potter_id, status) VALUES ($1, 'spare')")
+        .bind(potter)
+        .execute(pool)
+        .await?;
+    Ok(())
+}
+
+pub async fn spare_pass(pool: &PgPool, potter: i64) -> Result<()> {
+    add_pass(pool, potter).await
+}
+
+/// A potter may have several passes.
+pub async fn revoke_passes(pool: &PgPool, potter: i64) -> Result<()> {
+    sqlx::query("DELETE FROM passes WHERE potter_id = $1")
+        .bind(potter)
+        .execute(pool)
+        .await?;
+    add_pass(pool, potter).await
+}
+
+pub async fn replace_apron(pool: &PgPool, potter: i64) -> Result<()> {
+    //~ warning check-then-insert
+    sqlx::query("DELETE FROM aprons WHERE potter_id = $1")
+        .bind(potter)
+        .execute(pool)
+        .await?;
+    sqlx::query("INSERT INTO aprons (potter_id) VALUES ($1)")
+        .bind(potter)
+        .execute(pool)
+        .await?;
+    Ok(())
+}
+
+pub async fn revise(pool: &PgPool, glaze: i64) -> Result<()> {
+    //~ error check-then-update
+    let last = sqlx::query!("SELECT id, version FROM recipes WHERE glaze_id = $1 AND is_active ORDER BY version DESC LIMIT 1", glaze).fetch_one(pool).await?;
+    sqlx::query("UPDATE recipes SET is_active = false WHERE id = $1")
+        .bind(last.id)
+        .execute(pool)
+        .await?;
+    sqlx::query("INSERT INTO aprons (potter_id) VALUES ($1)")
+        .bind(last.id)
+        .execute(pool)
+        .await?;
+    Ok(())
+}
+
+async fn tidy(pool: &PgPool, id: i64) {
+    if let Err(error) =
+        sqlx::query("UPDATE kilns SET kind = 'main' WHERE id = $1 AND kind <> 'main'")
+            .bind(id)
+            .execute(pool)
+            .await
+    {
+        eprintln!("{error}");
+    }
+}
+
+/// What may fail in silence decides nothing.
+pub async fn fire_after_tidying(pool: &PgPool, id: i64) -> Result<()> {
+    tidy(pool, id).await;
+    sqlx::query("UPDATE firings SET count = count + 1 WHERE id = $1")
+        .bind(id)
+        .execute(pool)
+        .await?;
+    Ok(())
+}
+
+pub async fn fire_after_promoting(pool: &PgPool, id: i64) -> Result<()> {
+    //~ error unchecked-row-count
+    sqlx::query("UPDATE kilns SET kind = 'main' WHERE id = $1 AND kind <> 'main'")
+        .bind(id)
+        .execute(pool)
+        .await?;
+    sqlx::query("UPDATE firings SET count = count + 1 WHERE id = $1")
+        .bind(id)
+        .execute(pool)
+        .await?;
+    Ok(())
+}
