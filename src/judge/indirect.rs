@@ -31,6 +31,14 @@ impl<'a> Pair<'a> {
     /// Whether the call that read the rows went on to mark them as taken, before this write.
     pub(super) fn is_claimed(&self, world: &World<'a>) -> bool {
         let is_claim = |name: &str| has_word(name, RESERVATION_WORDS);
+        let leaves_locked_set = |column: Name, new: &Term| {
+            self.read.query.lock.is_some()
+                && self
+                    .read
+                    .equalities()
+                    .iter()
+                    .any(|one| one.column == column && !one.is_many && one.term.differs(new))
+        };
         let step = self.read.event.step;
         let same_call = world
             .after(self.trace, self.read.event)
@@ -41,7 +49,7 @@ impl<'a> Pair<'a> {
                 claim.table == self.read.table
                     && claim.updated().iter().any(|(column, term)| {
                         is_claim(column) && !term.is_null()
-                            || term.is_taken_state()
+                            || (term.is_taken_state() || leaves_locked_set(*column, term))
                                 && is_one_transaction(claim.event, self.read.event)
                     })
                     || claim.verb() == Verb::Insert && is_claim(&claim.table)

@@ -12,6 +12,9 @@ use crate::sql::{Expr, Operator, Verb};
 
 pub const CHECKS: &[Check] = &[Check::Pair(check)];
 
+/// A write of this many columns saves a record, and does not single one out.
+const WHOLE_ROW_COLUMNS: usize = 8;
+
 fn check<'a>(world: &World<'a>, pair: &Pair<'a>) -> Option<Race<'a>> {
     let (column, change) = lost_column(world, pair)?;
     let table = pair.write.table;
@@ -107,7 +110,15 @@ pub fn lost_column<'a>(world: &World<'a>, pair: &Pair<'a>) -> Option<(Name, Chan
                 }
                 let relative = write.relative_change(column, term);
                 let change = relative.unwrap_or(from.change.max(selected));
+                // A whole row that is saved again has some columns converted on the way.
+                let is_converted = updated.len() >= WHOLE_ROW_COLUMNS
+                    && matches!(change, Change::Scaled | Change::Combined)
+                    && term
+                        .dependencies
+                        .data()
+                        .all(|one| one.origin.root.event() == Some(read.event.id));
                 (source == column
+                    && !is_converted
                     && from.is_data()
                     && change > Change::Carried
                     && (from.role != Role::Fallback

@@ -33,7 +33,16 @@ pub(super) fn consumed_row<'a>(world: &World<'a>, pair: &Pair<'a>) -> Option<Rac
         .copied()
         .filter(|fact| read.presence(fact) == Some(true))
         .collect();
+    // Clearing all the rows of an owner uses up none in particular.
+    let clears_many = read.is_one_row()
+        && write.keys_known()
+        && !write.is_one_row()
+        && write
+            .equalities()
+            .iter()
+            .all(|one| !read.tests_column(one.column));
     if found.is_empty()
+        || clears_many
         || !pair.is_same_row(world)
         || world.is_outcome_used(pair.trace, write.event)
     {

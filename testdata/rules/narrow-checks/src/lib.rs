@@ -177,3 +177,67 @@ pub async fn fire_after_promoting(pool: &PgPool, id: i64) -> Result<()> {
         .await?;
     Ok(())
 }
+
+async fn warmed(pool: &PgPool) -> Result<i64> {
+    let mut tx = pool.begin().await?;
+    let id: i64 = sqlx::query_scalar("SELECT id FROM batches WHERE status = 'waiting' ORDER BY id LIMIT 1 FOR UPDATE SKIP LOCKED").fetch_one(&mut *tx).await?;
+    sqlx::query("UPDATE batches SET status = 'warming' WHERE id = $1")
+        .bind(id)
+        .execute(&mut *tx)
+        .await?;
+    tx.commit().await?;
+    Ok(id)
+}
+
+pub async fn fire_warmed(pool: &PgPool) -> Result<()> {
+    let id = warmed(pool).await?;
+    sqlx::query("UPDATE batches SET status = 'fired' WHERE id = $1")
+        .bind(id)
+        .execute(pool)
+        .await?;
+    sqlx::query("UPDATE firings SET count = count + 1 WHERE id = $1")
+        .bind(id)
+        .execute(pool)
+        .await?;
+    Ok(())
+}
+
+async fn picked(pool: &PgPool) -> Result<i64> {
+    let mut tx = pool.begin().await?;
+    let id: i64 = sqlx::query_scalar("SELECT id FROM batches WHERE status = 'waiting' ORDER BY id LIMIT 1 FOR UPDATE SKIP LOCKED").fetch_one(&mut *tx).await?;
+    tx.commit().await?;
+    Ok(id)
+}
+
+pub async fn fire_picked(pool: &PgPool) -> Result<()> {
+    //~ error lock-outside-transaction
+    let id = picked(pool).await?;
+    sqlx::query("UPDATE batches SET status = 'fired' WHERE id = $1")
+        .bind(id)
+        .execute(pool)
+        .await?;
+    sqlx::query("UPDATE firings SET count = count + 1 WHERE id = $1")
+        .bind(id)
+        .execute(pool)
+        .await?;
+    Ok(())
+}
+
+pub async fn rename_programme(pool: &PgPool, id: i64, name: &str, factor: i32) -> Result<()> {
+    let p = sqlx::query!("SELECT * FROM programmes WHERE id = $1", id)
+        .fetch_one(pool)
+        .await?;
+    let minutes = p.hold_seconds / 60;
+    sqlx::query!("UPDATE programmes SET name = $2, a = $3, b = $4, c = $5, d = $6, e = $7, f = $8, hold_seconds = $9 WHERE id = $1", id, name, p.a, p.b, p.c, p.d, p.e, p.f, minutes * 60).execute(pool).await?;
+    Ok(())
+}
+
+pub async fn stretch_programme(pool: &PgPool, id: i64, name: &str, factor: i32) -> Result<()> {
+    //~ error read-modify-write
+    let p = sqlx::query!("SELECT * FROM programmes WHERE id = $1", id)
+        .fetch_one(pool)
+        .await?;
+    let minutes = p.hold_seconds / 60;
+    sqlx::query!("UPDATE programmes SET name = $2, a = $3, b = $4, c = $5, d = $6, e = $7, f = $8, hold_seconds = $9 WHERE id = $1", id, name, p.a, p.b, p.c, p.d, p.e, p.f, minutes * 60 * factor).execute(pool).await?;
+    Ok(())
+}
