@@ -2,11 +2,14 @@
 
 use super::Check;
 use super::checked_key::{checked_keys, is_outside_identity, key_filter};
-use super::draft::{Draft, Race, direction, listed, verb_name};
-use crate::advice::{Problem, Remedy};
+use super::draft::{Draft, Race, listed, verb_name};
+use super::insert_remedy::{
+    is_narrowed_by_join, key_part, tests_other_table, update_of_found_row, with_remedy,
+};
+use super::refill::{adds_many, is_also_added_freely, is_emptied_first, is_refill_of};
 use crate::finding::Severity;
 use crate::judge::{
-    Access, Coverage, Equality, Pair, Reading, Subject, Term, World, coverage, is_function_of,
+    Access, Coverage, Equality, Pair, Subject, Term, World, coverage, is_function_of,
 };
 use crate::model::Root;
 use crate::name::has_word;
@@ -46,16 +49,8 @@ pub fn check<'a>(world: &World<'a>, pair: &Pair<'a>) -> Option<Race<'a>> {
     if read.query.filter.iter().any(is_about_other_row) {
         return None;
     }
-    // No key of this table can see the rest of such a check, and an insert that runs either way is seldom about it.
-    let tests_other_table = pair.inline.is_none()
-        && read.query.filter.iter().any(|conjunct| {
-            read.columns_in(conjunct).next().is_none()
-                && conjunct.columns().next().is_some()
-                && read.event.dependencies_of(conjunct).is_empty()
-                && conjunct.walk().any(|part| matches!(part, Expr::Literal(_)))
-        });
-
-    if tests_other_table && !pair.facts.iter().any(|fact| fact.is_certain) {
+    // An insert that runs either way is seldom about a check of other tables.
+    if tests_other_table(pair) && !pair.facts.iter().any(|fact| fact.is_certain) {
         return None;
     }
     let alternatives = checked_keys(pair)?;
@@ -229,7 +224,7 @@ pub fn check<'a>(world: &World<'a>, pair: &Pair<'a>) -> Option<Race<'a>> {
     draft.problem.key = key
         .iter()
         .filter(is_in_key)
-        .map(|one| one.part.unqualified())
+        .map(|one| key_part(&one.part))
         .collect();
     // A check for one `role` says nothing of the other roles.
     let is_one_value = key.iter().all(|one| one.term.constant().is_some());
@@ -241,123 +236,12 @@ pub fn check<'a>(world: &World<'a>, pair: &Pair<'a>) -> Option<Race<'a>> {
     draft.problem.key_exists = matches!(coverage, Coverage::Covered(_));
     let mut checked: Vec<_> = bound.iter().map(|one| one.column).collect();
     checked.sort_unstable();
-    // Many rows share the key by design, so it cannot be made unique.
-    let is_seeding = pair.inline.is_none()
-        && read.event.each.is_none()
-        && adds_many(write)
-        && key.iter().all(|one| one.conjunct.is_some() && !one.is_many);
-    if is_refill && adds_many(write)
-        || is_uncovered
-            && (is_seeding
-                || tests_other_table
-                || is_narrowed_by_join(pair, key)
-                || is_first_child(world, pair, key))
-    {
-        return draft
-            .fixed_by_parent_lock(world, read)
-            .race(Subject::MissingRow, checked);
-    }
-    let remedy = if read.verb() != Verb::Select || is_found_row_used(world, pair) {
-        Remedy::Upsert
-    } else {
-        Remedy::UniqueConstraint
-    };
-    // The upsert takes the place of the update that a found row gets.
-    if let Some(update) = update_of_found_row(world, pair) {
-        fold_into_upsert(&mut draft.problem, pair, &update);
-    }
-    draft.fixed_by(remedy).race(Subject::MissingRow, checked)
+    with_remedy(world, pair, key, is_uncovered, draft).race(Subject::MissingRow, checked)
 }
 
 fn includes(unique: &crate::schema::Key, checked: &[Equality]) -> bool {
     let mut bound = checked.iter().filter(|one| one.term.is_bound());
     bound.all(|one| unique.parts.contains(&one.part.unqualified()))
-}
-
-/// The check also picks by a value of a joined table, for which no column of the key stands.
-fn is_narrowed_by_join(pair: &Pair, key: &[Equality]) -> bool {
-    let read = &pair.read;
-    let picks_elsewhere = |conjunct: &Expr| {
-        let inputs = read.event.dependencies_of(conjunct);
-        read.columns_in(conjunct).next().is_none()
-            && conjunct.columns().next().is_some()
-            && inputs.data().next().is_some()
-            && key
-                .iter()
-                .all(|one| !one.term.dependencies.overlaps(&inputs))
-    };
-    pair.inline.is_none()
-        && key.iter().all(|one| one.conjunct.is_some())
-        && read.query.filter.iter().any(picks_elsewhere)
-}
-
-/// "Has it any children yet?", where another statement adds more of them with no such check.
-fn is_first_child<'a>(world: &World<'a>, pair: &Pair<'a>, key: &[Equality]) -> bool {
-    let write = &pair.write;
-    let ([only], Some(table)) = (key, write.schema) else {
-        return false;
-    };
-    let adds_another = |(_, id): &(_, crate::model::EventId)| {
-        Access::writing(world, &world.flow[*id]).is_some_and(|other| {
-            other.verb() == Verb::Insert
-                && other.event.origin() != write.event.origin()
-                && other.inserted().iter().any(|(column, term)| {
-                    *column == only.column
-                        && term
-                            .dependencies
-                            .data()
-                            .all(|one| matches!(one.origin.root, Root::Parameter(_)))
-                })
-        })
-    };
-    table
-        .foreign_keys
-        .iter()
-        .any(|key| key.columns == [only.column])
-        && pair.read.other_conjuncts().next().is_none()
-        && !is_found_row_used(world, pair)
-        && world
-            .flow
-            .writes
-            .get(&write.table)
-            .is_some_and(|all| all.iter().any(adds_another))
-}
-
-/// The update that a row gets instead, if the check finds it.
-fn update_of_found_row<'a>(world: &World<'a>, pair: &Pair<'a>) -> Option<Access<'a>> {
-    world
-        .after(pair.trace, pair.read.event)
-        .filter_map(|later| Access::writing(world, later))
-        .find(|other| other.table == pair.write.table && other.verb() == Verb::Update)
-        .filter(|_| pair.read.verb() == Verb::Select)
-}
-
-/// An upsert can stand for the update only if that writes what the insert does, or adds to one column.
-fn fold_into_upsert<'a>(problem: &mut Problem<'a>, pair: &Pair<'a>, update: &Access<'a>) {
-    let (inserted, updated) = (pair.write.inserted(), update.updated());
-    let carried = pair.carried(&updated);
-    let mut from_row = carried.iter().filter(|(_, _, from)| from.is_data());
-    let moved = match (from_row.next(), from_row.next()) {
-        (None, _) => None,
-        (Some((column, Reading::Column(source, _), from)), None)
-            if source == column
-                && let Some(change) = direction(update, *column, from.change) =>
-        {
-            Some((*column, change))
-        }
-        _ => return,
-    };
-    let is_unlike_insert = |(column, term): &(Name, Term)| {
-        matches!(term.expr, Expr::Placeholder(_))
-            && moved.is_none_or(|(name, _)| name != *column)
-            && inserted
-                .iter()
-                .any(|(name, new)| name == column && new.differs(term))
-    };
-    if !updated.iter().any(is_unlike_insert) {
-        problem.read = Some(update.query);
-        (problem.column, problem.change) = moved.unzip();
-    }
 }
 
 /// Why a race that is there will seldom matter.
@@ -394,55 +278,6 @@ fn excuse<'a>(
 
         _ => None,
     }
-}
-
-/// A delete of rows in some state, such as those marked as removed, leaves the new row's twin alone.
-fn is_refill_of(write: &Access, delete: &Access) -> bool {
-    let inserted = write.inserted();
-    let is_inserted = |column: Name| inserted.iter().any(|(name, _)| *name == column);
-    let mut states = delete
-        .equalities()
-        .into_iter()
-        .filter(|one| one.term.constant().is_some());
-    let is_sweep = !adds_many(write) && delete.other_conjuncts().next().is_some();
-    !is_sweep && states.all(|one| is_inserted(one.column))
-}
-
-/// Another caller adds such a row and deletes none first, so several of them are in order.
-fn is_also_added_freely<'a>(world: &World<'a>, insert: &Access<'a>) -> bool {
-    let deletes = |unit, _: Option<&crate::flow::CallSite>| {
-        world.flow.traces.get(&unit).is_some_and(|trace| {
-            world
-                .events(trace)
-                .filter_map(|event| event.query())
-                .any(|query| query.verb == Verb::Delete && query.table == Some(insert.table))
-        })
-    };
-    world
-        .unit_at(insert.event.origin())
-        .is_some_and(|unit| !world.holds_on_every_chain(unit, &deletes))
-}
-
-/// A delete that only some paths make, or one for each item of a list, is no part of a refill.
-fn is_emptied_first(pair: &Pair) -> bool {
-    let (delete, insert) = (pair.read.event, pair.write.event);
-    let loop_of = |event: &crate::model::Event| event.each.as_ref().map(|each| each.span);
-    pair.trace.dominates(delete, insert)
-        && !delete.guard.contradicts(&insert.guard)
-        && (delete.each.is_none()
-            || pair.is_inner()
-            || loop_of(delete) == loop_of(insert)
-            || delete
-                .each
-                .as_ref()
-                .is_some_and(|each| each.span.contains(insert.site())))
-}
-
-fn adds_many(write: &Access) -> bool {
-    write.query.many_rows
-        || write.event.each.is_some()
-        || !write.query.table_functions.is_empty()
-        || write.query.source.is_some()
 }
 
 /// An id that is made from what was checked, such as a name-based UUID, is the twin's id too.
@@ -501,35 +336,4 @@ fn resolves_on(write: &Access, key: &[Equality]) -> bool {
 fn is_opaque(read: &Access, conjunct: &Expr) -> bool {
     matches!(conjunct, Expr::Call(..) | Expr::Other(_))
         && !read.event.dependencies_of(conjunct).is_empty()
-}
-
-/// Whether a row that is found is returned or updated, and not refused.
-fn is_found_row_used<'a>(world: &World<'a>, pair: &Pair<'a>) -> bool {
-    // An outer join gives its other table's row either way.
-    if pair.facts.iter().any(|fact| pair.read.is_unmatched(fact)) {
-        return update_of_found_row(world, pair).is_some();
-    }
-    let row = Root::Row(pair.read.event.id);
-    let is_update = |event| {
-        Access::writing(world, event)
-            .is_some_and(|other| other.table == pair.write.table && other.verb() == Verb::Update)
-    };
-    let is_returned = pair
-        .trace
-        .result
-        .payload(crate::model::Tag::Ok)
-        .dependencies()
-        .data()
-        .any(|one| one.origin.root == row);
-    pair.write.verb() == Verb::Merge
-        || (is_returned && !pair.read.is_aggregate())
-        || world.after(pair.trace, pair.read.event).any(|later| {
-            is_update(later)
-                || later.operands.iter().any(|(_, value)| {
-                    value
-                        .dependencies()
-                        .data()
-                        .any(|one| one.origin.root == row)
-                })
-        })
 }

@@ -154,9 +154,27 @@ fn a_key_stands_for_all_that_the_check_picks_by() {
         of_one_kind,
     );
     assert!(!joined.contains("UNIQUE"), "{joined}");
+    let folded = fix(
+        r#""SELECT id FROM crates WHERE abs(coalesce(slot, 0)) = $1", n"#,
+        r#""INSERT INTO crates (slot) VALUES ($1)", n"#,
+    );
+    assert_contains(&folded, "ON crates (abs(slot))");
     let nullable = fix(
         r#""SELECT id FROM crates WHERE slot = $1 AND (rack_id = $2 OR (rack_id IS NULL AND $2 IS NULL))", n, id"#,
         r#""INSERT INTO crates (slot, rack_id) VALUES ($1, $2)", n, id"#,
     );
     assert_contains(&nullable, "ON crates (slot, rack_id) NULLS NOT DISTINCT");
+}
+
+#[test]
+fn rows_that_the_program_passes_over_get_a_lock_and_no_key() {
+    let name = |test: &str| {
+        let body = format!(
+            r#"let all = sqlx::query!("SELECT slot, is_gone FROM crates WHERE rack_id = $1", id).fetch_all(pool).await?;
+            if !all.iter().any(|one| {test}) {{ sqlx::query!("INSERT INTO crates (rack_id, slot) VALUES ($1, $2)", id, n).execute(pool).await?; }}"#
+        );
+        fix_in(CRATES, "check-then-insert", &body)["name"].clone()
+    };
+    assert_eq!(name("one.slot == n"), "unique-constraint");
+    assert_eq!(name("one.slot == n && !one.is_gone"), "parent-lock");
 }

@@ -1,0 +1,200 @@
+//! Whether a check before an insert is best made a key, an upsert or a lock.
+
+use super::draft::{Draft, direction};
+use super::refill::adds_many;
+use crate::advice::{Problem, Remedy};
+use crate::judge::{Access, Equality, Pair, Reading, Term, World};
+use crate::model::Root;
+use crate::source::Name;
+use crate::sql::{Expr, Verb};
+
+/// A key must refuse no row that the check lets in. Where none can, a lock does the job.
+pub(super) fn with_remedy<'a>(
+    world: &World<'a>,
+    pair: &Pair<'a>,
+    key: &[Equality],
+    lacks_key: bool,
+    mut draft: Draft<'a>,
+) -> Draft<'a> {
+    let (read, write) = (&pair.read, &pair.write);
+    // Many rows share the key by design.
+    let is_seeding = pair.inline.is_none()
+        && read.event.each.is_none()
+        && adds_many(write)
+        && key.iter().all(|one| one.conjunct.is_some() && !one.is_many);
+    if read.verb() == Verb::Delete && adds_many(write)
+        || lacks_key
+            && (is_seeding
+                || tests_other_table(pair)
+                || is_narrowed_by_join(pair, key)
+                || is_narrowed_by_program(pair, key)
+                || is_first_child(world, pair, key))
+    {
+        return draft.fixed_by_parent_lock(world, read);
+    }
+    let remedy = if read.verb() != Verb::Select || is_found_row_used(world, pair) {
+        Remedy::Upsert
+    } else {
+        Remedy::UniqueConstraint
+    };
+    // The upsert takes the place of the update that a found row gets.
+    if let Some(update) = update_of_found_row(world, pair) {
+        fold_into_upsert(&mut draft.problem, pair, &update);
+    }
+    draft.fixed_by(remedy)
+}
+
+/// `lower(coalesce(email, ''))` only satisfies a type, and as a key would let just one row lack an email.
+pub(super) fn key_part(checked: &Expr) -> Expr {
+    let mut part = checked.unqualified();
+    for operand in part.operands_mut() {
+        if let Expr::Call(name, inner) = operand
+            && *name == "coalesce"
+            && let [column, Expr::Literal(_)] = &inner[..]
+        {
+            *operand = column.clone();
+        }
+    }
+    part
+}
+
+/// The check asks for a constant in a joined table.
+pub(super) fn tests_other_table(pair: &Pair) -> bool {
+    let read = &pair.read;
+    pair.inline.is_none()
+        && read.query.filter.iter().any(|conjunct| {
+            read.columns_in(conjunct).next().is_none()
+                && conjunct.columns().next().is_some()
+                && read.event.dependencies_of(conjunct).is_empty()
+                && conjunct.walk().any(|part| matches!(part, Expr::Literal(_)))
+        })
+}
+
+/// The program passes over some of the rows that were found, by a column outside the key.
+fn is_narrowed_by_program(pair: &Pair, key: &[Equality]) -> bool {
+    let mut tested = pair
+        .facts
+        .iter()
+        .filter(|fact| pair.read.presence(fact).is_none())
+        .flat_map(|fact| pair.read.tested_columns(fact));
+    tested.any(|column| {
+        !pair.read.is_key_column(column) && key.iter().all(|one| one.column != column)
+    })
+}
+
+/// The check also picks by a value of a joined table, for which no column of the key stands.
+pub(super) fn is_narrowed_by_join(pair: &Pair, key: &[Equality]) -> bool {
+    let read = &pair.read;
+    let picks_elsewhere = |conjunct: &Expr| {
+        let inputs = read.event.dependencies_of(conjunct);
+        read.columns_in(conjunct).next().is_none()
+            && conjunct.columns().next().is_some()
+            && inputs.data().next().is_some()
+            && key
+                .iter()
+                .all(|one| !one.term.dependencies.overlaps(&inputs))
+    };
+    pair.inline.is_none()
+        && key.iter().all(|one| one.conjunct.is_some())
+        && read.query.filter.iter().any(picks_elsewhere)
+}
+
+/// "Has it any children yet?", where another statement adds more of them with no such check.
+fn is_first_child<'a>(world: &World<'a>, pair: &Pair<'a>, key: &[Equality]) -> bool {
+    let write = &pair.write;
+    let ([only], Some(table)) = (key, write.schema) else {
+        return false;
+    };
+    let adds_another = |(_, id): &(_, crate::model::EventId)| {
+        Access::writing(world, &world.flow[*id]).is_some_and(|other| {
+            other.verb() == Verb::Insert
+                && other.event.origin() != write.event.origin()
+                && other.inserted().iter().any(|(column, term)| {
+                    *column == only.column
+                        && term
+                            .dependencies
+                            .data()
+                            .all(|one| matches!(one.origin.root, Root::Parameter(_)))
+                })
+        })
+    };
+    table
+        .foreign_keys
+        .iter()
+        .any(|key| key.columns == [only.column])
+        && pair.read.other_conjuncts().next().is_none()
+        && !is_found_row_used(world, pair)
+        && world
+            .flow
+            .writes
+            .get(&write.table)
+            .is_some_and(|all| all.iter().any(adds_another))
+}
+
+/// The update that a row gets instead, if the check finds it.
+pub(super) fn update_of_found_row<'a>(world: &World<'a>, pair: &Pair<'a>) -> Option<Access<'a>> {
+    world
+        .after(pair.trace, pair.read.event)
+        .filter_map(|later| Access::writing(world, later))
+        .find(|other| other.table == pair.write.table && other.verb() == Verb::Update)
+        .filter(|_| pair.read.verb() == Verb::Select)
+}
+
+/// An upsert can stand for the update only if that writes what the insert does, or adds to one column.
+fn fold_into_upsert<'a>(problem: &mut Problem<'a>, pair: &Pair<'a>, update: &Access<'a>) {
+    let (inserted, updated) = (pair.write.inserted(), update.updated());
+    let carried = pair.carried(&updated);
+    let mut from_row = carried.iter().filter(|(_, _, from)| from.is_data());
+    let moved = match (from_row.next(), from_row.next()) {
+        (None, _) => None,
+        (Some((column, Reading::Column(source, _), from)), None)
+            if source == column
+                && let Some(change) = direction(update, *column, from.change) =>
+        {
+            Some((*column, change))
+        }
+        _ => return,
+    };
+    let is_unlike_insert = |(column, term): &(Name, Term)| {
+        matches!(term.expr, Expr::Placeholder(_))
+            && moved.is_none_or(|(name, _)| name != *column)
+            && inserted
+                .iter()
+                .any(|(name, new)| name == column && new.differs(term))
+    };
+    if !updated.iter().any(is_unlike_insert) {
+        problem.read = Some(update.query);
+        (problem.column, problem.change) = moved.unzip();
+    }
+}
+
+/// Whether a row that is found is returned or updated, and not refused.
+fn is_found_row_used<'a>(world: &World<'a>, pair: &Pair<'a>) -> bool {
+    // An outer join gives its other table's row either way.
+    if pair.facts.iter().any(|fact| pair.read.is_unmatched(fact)) {
+        return update_of_found_row(world, pair).is_some();
+    }
+    let row = Root::Row(pair.read.event.id);
+    let is_update = |event| {
+        Access::writing(world, event)
+            .is_some_and(|other| other.table == pair.write.table && other.verb() == Verb::Update)
+    };
+    let is_returned = pair
+        .trace
+        .result
+        .payload(crate::model::Tag::Ok)
+        .dependencies()
+        .data()
+        .any(|one| one.origin.root == row);
+    pair.write.verb() == Verb::Merge
+        || (is_returned && !pair.read.is_aggregate())
+        || world.after(pair.trace, pair.read.event).any(|later| {
+            is_update(later)
+                || later.operands.iter().any(|(_, value)| {
+                    value
+                        .dependencies()
+                        .data()
+                        .any(|one| one.origin.root == row)
+                })
+        })
+}
