@@ -217,9 +217,10 @@ pub fn check<'a>(world: &World<'a>, pair: &Pair<'a>) -> Option<Race<'a>> {
     if let Some(reason) = excuse(world, pair, key, &coverage) {
         draft = draft.at_most(Severity::Note).noting(reason);
     }
+    let key_exists = matches!(coverage, Coverage::Covered(_));
     let is_in_key = |one: &&Equality| {
         bound.iter().any(|other| other.column == one.column)
-            || write.is_key_column(one.column) && !matches!(coverage, Coverage::Uncovered(None))
+            || key_exists && write.is_key_column(one.column)
     };
     draft.problem.key = key
         .iter()
@@ -230,13 +231,13 @@ pub fn check<'a>(world: &World<'a>, pair: &Pair<'a>) -> Option<Race<'a>> {
     let is_one_value = key.iter().all(|one| one.term.constant().is_some());
     let filters = key
         .iter()
-        .filter(|one| !is_in_key(one) || is_uncovered && is_one_value)
+        .filter(|one| !is_in_key(one) || !key_exists && is_one_value)
         .filter_map(|one| one.conjunct);
     draft.problem.key_filter = key_filter(read, filters);
-    draft.problem.key_exists = matches!(coverage, Coverage::Covered(_));
+    draft.problem.key_exists = key_exists;
     let mut checked: Vec<_> = bound.iter().map(|one| one.column).collect();
     checked.sort_unstable();
-    with_remedy(world, pair, key, is_uncovered, draft).race(Subject::MissingRow, checked)
+    with_remedy(world, pair, key, draft).race(Subject::MissingRow, checked)
 }
 
 fn includes(unique: &crate::schema::Key, checked: &[Equality]) -> bool {

@@ -302,20 +302,22 @@ pub(super) fn key_filter<'a>(
     read: &Access<'a>,
     pinned: impl Iterator<Item = &'a Expr>,
 ) -> Vec<Expr> {
-    let is_fixed = |conjunct: &&'a Expr| {
-        conjunct.walk().all(|part| match part {
-            Expr::Placeholder(_) => read.term(part).constant().is_some(),
-            _ => !matches!(
-                part,
-                Expr::Call(..) | Expr::Other(_) | Expr::Exists(_) | Expr::Subquery(_)
-            ),
-        })
-    };
     pinned
         .chain(read.other_conjuncts())
-        .filter(is_fixed)
+        .filter(|conjunct| is_fixed(read, conjunct))
         .map(|conjunct| with_constants(read, conjunct).unqualified())
         .collect()
+}
+
+/// Whether a conjunct is the same for every request, and plain enough for an index's predicate.
+pub(super) fn is_fixed<'a>(read: &Access<'a>, conjunct: &'a Expr) -> bool {
+    conjunct.walk().all(|part| match part {
+        Expr::Placeholder(_) => read.term(part).constant().is_some(),
+        _ => !matches!(
+            part,
+            Expr::Call(..) | Expr::Other(_) | Expr::Exists(_) | Expr::Subquery(_)
+        ),
+    })
 }
 
 fn with_constants<'a>(read: &Access<'a>, expr: &'a Expr) -> Expr {

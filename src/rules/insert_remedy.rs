@@ -1,19 +1,20 @@
 //! Whether a check before an insert is best made a key, an upsert or a lock.
 
+use super::checked_key::is_fixed;
 use super::draft::{Draft, direction};
 use super::refill::adds_many;
 use crate::advice::{Problem, Remedy};
 use crate::judge::{Access, Equality, Pair, Reading, Term, World};
-use crate::model::Root;
+use crate::model::{Fetch, Root};
 use crate::source::Name;
-use crate::sql::{Expr, Verb};
+use crate::sql::{Expr, Operator, Verb};
 
 /// A key must refuse no row that the check lets in. Where none can, a lock does the job.
 pub(super) fn with_remedy<'a>(
     world: &World<'a>,
     pair: &Pair<'a>,
     key: &[Equality],
-    lacks_key: bool,
+
     mut draft: Draft<'a>,
 ) -> Draft<'a> {
     let (read, write) = (&pair.read, &pair.write);
@@ -23,11 +24,12 @@ pub(super) fn with_remedy<'a>(
         && adds_many(write)
         && key.iter().all(|one| one.conjunct.is_some() && !one.is_many);
     if read.verb() == Verb::Delete && adds_many(write)
-        || lacks_key
+        || !draft.problem.key_exists
             && (is_seeding
                 || tests_other_table(pair)
                 || is_narrowed_by_join(pair, key)
                 || is_narrowed_by_program(pair, key)
+                || has_other_test(read, &draft.problem.key)
                 || is_first_child(world, pair, key))
     {
         return draft.fixed_by_parent_lock(world, read);
@@ -38,7 +40,12 @@ pub(super) fn with_remedy<'a>(
         Remedy::UniqueConstraint
     };
     // The upsert takes the place of the update that a found row gets.
-    if let Some(update) = update_of_found_row(world, pair) {
+    let matches_null = read
+        .query
+        .filter
+        .iter()
+        .any(|test| matches!(test, Expr::Binary(Operator::NullSafeEqual, ..)));
+    if let Some(update) = update_of_found_row(world, pair).filter(|_| !matches_null) {
         fold_into_upsert(&mut draft.problem, pair, &update);
     }
     draft.fixed_by(remedy)
@@ -70,6 +77,30 @@ pub(super) fn tests_other_table(pair: &Pair) -> bool {
         })
 }
 
+/// The check tests a column in a way that neither the key nor its predicate can repeat.
+fn has_other_test(read: &Access, key: &[Expr]) -> bool {
+    let is_in_key = |column| {
+        key.iter()
+            .flat_map(Expr::columns)
+            .any(|name| name == column)
+    };
+    // `id <> $1` only leaves out the row that is being saved.
+    let is_own_row = |conjunct: &Expr| {
+        conjunct
+            .walk()
+            .any(|part| matches!(part, Expr::Binary(Operator::NotEqual, ..)))
+            && read
+                .columns_in(conjunct)
+                .all(|column| read.is_key_column(column))
+    };
+    let pinned = read.equalities().into_iter().filter_map(|one| one.conjunct);
+    pinned.chain(read.other_conjuncts()).any(|conjunct| {
+        !is_fixed(read, conjunct)
+            && !is_own_row(conjunct)
+            && !read.columns_in(conjunct).any(is_in_key)
+    })
+}
+
 /// The program passes over some of the rows that were found, by a column outside the key.
 fn is_narrowed_by_program(pair: &Pair, key: &[Equality]) -> bool {
     let mut tested = pair
@@ -99,12 +130,21 @@ pub(super) fn is_narrowed_by_join(pair: &Pair, key: &[Equality]) -> bool {
         && read.query.filter.iter().any(picks_elsewhere)
 }
 
-/// "Has it any children yet?", where another statement adds more of them with no such check.
+/// "Has it any children yet?", where they are loaded as a list, or another statement adds more with no such check.
 fn is_first_child<'a>(world: &World<'a>, pair: &Pair<'a>, key: &[Equality]) -> bool {
     let write = &pair.write;
-    let ([only], Some(table)) = (key, write.schema) else {
+    let bound: Vec<_> = key.iter().filter(|one| one.term.is_bound()).collect();
+    let ([only], Some(table)) = (&bound[..], write.schema) else {
         return false;
     };
+    let query = pair.read.query;
+    let is_listed = pair.read.event.fetch == Fetch::All
+        && query.limit.is_none()
+        && (query.outputs.len() > 2
+            || query
+                .outputs
+                .iter()
+                .any(|output| matches!(output.expr, Expr::Star(_))));
     let adds_another = |(_, id): &(_, crate::model::EventId)| {
         Access::writing(world, &world.flow[*id]).is_some_and(|other| {
             other.verb() == Verb::Insert
@@ -122,13 +162,15 @@ fn is_first_child<'a>(world: &World<'a>, pair: &Pair<'a>, key: &[Equality]) -> b
         .foreign_keys
         .iter()
         .any(|key| key.columns == [only.column])
-        && pair.read.other_conjuncts().next().is_none()
-        && !is_found_row_used(world, pair)
-        && world
-            .flow
-            .writes
-            .get(&write.table)
-            .is_some_and(|all| all.iter().any(adds_another))
+        && (is_listed
+            || key.len() == 1
+                && pair.read.other_conjuncts().next().is_none()
+                && !is_found_row_used(world, pair)
+                && world
+                    .flow
+                    .writes
+                    .get(&write.table)
+                    .is_some_and(|all| all.iter().any(adds_another)))
 }
 
 /// The update that a row gets instead, if the check finds it.

@@ -154,6 +154,11 @@ fn a_key_stands_for_all_that_the_check_picks_by() {
         of_one_kind,
     );
     assert!(!joined.contains("UNIQUE"), "{joined}");
+    let widened = fix(
+        r#""SELECT id FROM crates WHERE slot = $1 AND (rack_id = $2 OR rack_id = 0)", n, id"#,
+        r#""INSERT INTO crates (slot, rack_id) VALUES ($1, $2)", n, id"#,
+    );
+    assert!(!widened.contains("UNIQUE"), "{widened}");
     let folded = fix(
         r#""SELECT id FROM crates WHERE abs(coalesce(slot, 0)) = $1", n"#,
         r#""INSERT INTO crates (slot) VALUES ($1)", n"#,
