@@ -5,7 +5,7 @@ use super::draft::{Draft, Race};
 use super::read_modify_write::keeps_extreme;
 use super::single_use::consumed_row;
 use super::state_change::state;
-use super::tested::{Tested, is_expected};
+use super::tested::{Tested, current_change, is_expected};
 use crate::advice::{self, Remedy};
 use crate::finding::Severity;
 use crate::judge::{Access, Inline, Pair, Reading, Subject, World, is_version_column};
@@ -75,7 +75,7 @@ pub(super) fn tested_then_changed<'a>(
         return None;
     }
     tested.iter().find_map(|(column, term, tested)| {
-        match pair.write.relative_change(*column, term) {
+        match current_change(world, pair, *column, term) {
             Some(_) if term.is_clock() || keeps_extreme(term.expr, *column) => None,
             Some(change) => amount(world, pair, *column, change, tested),
             None if !term.is_clock()

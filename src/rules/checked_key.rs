@@ -6,7 +6,7 @@ use crate::engine::Engine;
 use crate::judge::{Access, Equality, Inline, Pair};
 use crate::name::has_word;
 use crate::source::Name;
-use crate::sql::{Expr, Operator, Verb};
+use crate::sql::{Expr, Operator, Placeholder, Verb};
 
 /// The keys that the check looks for and the insert writes: several if it tests them with `OR`.
 pub(super) fn checked_keys<'a>(pair: &Pair<'a>) -> Option<Vec<Vec<Equality<'a>>>> {
@@ -305,7 +305,7 @@ pub(super) fn key_filter<'a>(
     pinned
         .chain(read.other_conjuncts())
         .filter(|conjunct| is_fixed(read, conjunct))
-        .map(|conjunct| with_constants(read, conjunct).unqualified())
+        .map(|conjunct| restated(read, conjunct))
         .collect()
 }
 
@@ -320,8 +320,18 @@ pub(super) fn is_fixed<'a>(read: &Access<'a>, conjunct: &'a Expr) -> bool {
     })
 }
 
+/// A read's conjunct for use in another statement, where its placeholders' numbers mean other values.
+pub(super) fn restated<'a>(read: &Access<'a>, conjunct: &'a Expr) -> Expr {
+    with_constants(read, conjunct).unqualified()
+}
+
 fn with_constants<'a>(read: &Access<'a>, expr: &'a Expr) -> Expr {
-    let mut written = read.term(expr).spelled().unwrap_or_else(|| expr.clone());
+    let mut written = read.term(expr).spelled().unwrap_or_else(|| match expr {
+        Expr::Placeholder(Placeholder::Position(index)) => Expr::Placeholder(Placeholder::Named(
+            format!("checked_{}", index + 1).as_str().into(),
+        )),
+        _ => expr.clone(),
+    });
     for (new, old) in written.operands_mut().zip(expr.operands()) {
         *new = with_constants(read, old);
     }

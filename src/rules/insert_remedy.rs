@@ -39,13 +39,15 @@ pub(super) fn with_remedy<'a>(
     } else {
         Remedy::UniqueConstraint
     };
-    // The upsert takes the place of the update that a found row gets.
+    // The upsert takes the place of the update that only a found row gets.
     let matches_null = read
         .query
         .filter
         .iter()
         .any(|test| matches!(test, Expr::Binary(Operator::NullSafeEqual, ..)));
-    if let Some(update) = update_of_found_row(world, pair).filter(|_| !matches_null) {
+    if let Some(update) = update_of_found_row(world, pair)
+        .filter(|update| !matches_null && !pair.trace.leads(write.event, update.event))
+    {
         fold_into_upsert(&mut draft.problem, pair, &update);
     }
     draft.fixed_by(remedy)
@@ -177,6 +179,7 @@ fn is_first_child<'a>(world: &World<'a>, pair: &Pair<'a>, key: &[Equality]) -> b
 pub(super) fn update_of_found_row<'a>(world: &World<'a>, pair: &Pair<'a>) -> Option<Access<'a>> {
     world
         .after(pair.trace, pair.read.event)
+        .filter(|later| !pair.trace.dominates(pair.write.event, later))
         .filter_map(|later| Access::writing(world, later))
         .find(|other| other.table == pair.write.table && other.verb() == Verb::Update)
         .filter(|_| pair.read.verb() == Verb::Select)
@@ -217,10 +220,7 @@ fn is_found_row_used<'a>(world: &World<'a>, pair: &Pair<'a>) -> bool {
         return update_of_found_row(world, pair).is_some();
     }
     let row = Root::Row(pair.read.event.id);
-    let is_update = |event| {
-        Access::writing(world, event)
-            .is_some_and(|other| other.table == pair.write.table && other.verb() == Verb::Update)
-    };
+
     let is_returned = pair
         .trace
         .result
@@ -230,13 +230,13 @@ fn is_found_row_used<'a>(world: &World<'a>, pair: &Pair<'a>) -> bool {
         .any(|one| one.origin.root == row);
     pair.write.verb() == Verb::Merge
         || (is_returned && !pair.read.is_aggregate())
+        || update_of_found_row(world, pair).is_some()
         || world.after(pair.trace, pair.read.event).any(|later| {
-            is_update(later)
-                || later.operands.iter().any(|(_, value)| {
-                    value
-                        .dependencies()
-                        .data()
-                        .any(|one| one.origin.root == row)
-                })
+            later.operands.iter().any(|(_, value)| {
+                value
+                    .dependencies()
+                    .data()
+                    .any(|one| one.origin.root == row)
+            })
         })
 }

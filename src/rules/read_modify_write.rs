@@ -43,7 +43,17 @@ fn check<'a>(world: &World<'a>, pair: &Pair<'a>) -> Option<Race<'a>> {
     let is_relative = pair.write.updated().iter().any(|(written, term)| {
         *written == column && pair.write.relative_change(column, term).is_some()
     });
-    draft.problem.change = direction(&pair.write, column, change).filter(|_| !is_relative);
+    // A sum inside a document does not make the column a number.
+    let is_document = pair
+        .carried(&pair.write.updated())
+        .iter()
+        .any(|(written, reading, from)| {
+            *written == column
+                && matches!(reading, Reading::Column(source, _) if *source == column)
+                && from.change == Change::Merged
+        });
+    draft.problem.change =
+        direction(&pair.write, column, change).filter(|_| !is_relative && !is_document);
     let mut between = world
         .before(pair.trace, pair.write.event)
         .take_while(|event| event.id > pair.read.event.id);

@@ -1,11 +1,12 @@
 //! The test that a column passed on the way to the write that changes it.
 
 use super::checked_key::disjuncts;
+use super::checked_key::restated;
 use super::draft::Draft;
 use super::single_use::is_secret_column;
 use crate::finding::Severity;
-use crate::judge::{Access, Pair, Term, World};
-use crate::model::{Fact, Tag, Test};
+use crate::judge::{Access, Pair, Reading, Term, World};
+use crate::model::{Change, Fact, Tag, Test};
 use crate::name::has_word;
 use crate::source::Name;
 use crate::sql::{Expr, Operator};
@@ -21,7 +22,7 @@ pub(super) struct Tested<'a> {
 impl<'a> Tested<'a> {
     pub fn of(world: &World<'a>, pair: &Pair<'a>, column: Name, new: &Term<'a>) -> Option<Self> {
         let read = &pair.read;
-        let is_relative = pair.write.relative_change(column, new).is_some();
+        let is_relative = current_change(world, pair, column, new).is_some();
         // A table of allowed moves names several states, of which each is only a possible one.
         let is_transition = |fact: &Fact| {
             has_word(&column, &["status", "state"])
@@ -173,15 +174,19 @@ impl<'a> Tested<'a> {
                             .equality(conjunct)
                             .is_none_or(|one| !one.term.is_bound())
                     })
-                    .map(|conjunct| conjunct.unqualified()),
+                    .map(|conjunct| restated(&pair.read, conjunct)),
             )
             .collect();
-        draft.problem.precondition.extend(self.refused.map(
-            |conjunct| match conjunct.unqualified() {
-                Expr::Not(inner) => *inner,
-                other => Expr::Not(Box::new(other)),
-            },
-        ));
+        draft
+            .problem
+            .precondition
+            .extend(
+                self.refused
+                    .map(|conjunct| match restated(&pair.read, conjunct) {
+                        Expr::Not(inner) => *inner,
+                        other => Expr::Not(Box::new(other)),
+                    }),
+            );
         // Enum variants have no spelling in SQL, so tests of several look alike. The value that was read serves instead.
         if draft.problem.precondition.windows(2).any(|both| {
             both[0] == both[1]
@@ -211,4 +216,44 @@ pub(super) fn is_expected(fact: &Fact, column: Name, new: &Term) -> bool {
 pub(super) fn is_lease(column: Name) -> bool {
     has_word(&column, &["lease", "leased", "claim", "claimed"])
         && has_word(&column, &["until", "expires", "expiry"])
+}
+
+/// How the write moves a column from its current value, which may no longer be the one that was tested.
+pub(super) fn current_change<'a>(
+    world: &World<'a>,
+    pair: &Pair<'a>,
+    column: Name,
+    new: &Term<'a>,
+) -> Option<Change> {
+    pair.write
+        .relative_change(column, new)
+        .or_else(|| change_after_second_read(world, pair, column, new))
+}
+
+/// The row is read again under a lock, and changed from that value with no new test of it.
+fn change_after_second_read<'a>(
+    world: &World<'a>,
+    pair: &Pair<'a>,
+    column: Name,
+    new: &Term,
+) -> Option<Change> {
+    new.dependencies
+        .data()
+        .filter(|one| one.change.is_arithmetic())
+        .find_map(|one| {
+            let id = one
+                .origin
+                .root
+                .event()
+                .filter(|id| *id > pair.read.event.id)?;
+            let again = Access::of(world, &world.flow[id])
+                .filter(|again| again.table == pair.read.table && again.query.lock.is_some())?;
+            let is_tested =
+                again.tests_column(column)
+                    || pair.write.event.guard.iter().any(|fact| {
+                        fact.concerns(id) && again.tested_columns(fact).contains(&column)
+                    });
+            (again.reading(one.origin) == Reading::Column(column, Change::Carried) && !is_tested)
+                .then_some(one.change)
+        })
 }

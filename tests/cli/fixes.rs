@@ -183,3 +183,34 @@ fn rows_that_the_program_passes_over_get_a_lock_and_no_key() {
     assert_eq!(name("one.slot == n"), "unique-constraint");
     assert_eq!(name("one.slot == n && !one.is_gone"), "parent-lock");
 }
+
+#[test]
+fn a_repeated_test_keeps_its_own_value() {
+    let schema = "CREATE TABLE loads (id BIGINT PRIMARY KEY, status TEXT NOT NULL);";
+    let body = r#"if sqlx::query!("SELECT id FROM loads WHERE id = $1 AND status = $2", id, "packed").fetch_optional(pool).await?.is_some() {
+        sqlx::query!("UPDATE loads SET status = $1 WHERE id = $2", if n > 0 { "sent" } else { "lost" }, id).execute(pool).await?;
+    }"#;
+    let sql = fix_in(schema, "check-then-update", body)["sql"].to_string();
+    assert_contains(&sql, "WHERE id = $2 AND status = 'packed'");
+    let unspelled = body.replace(r#""packed""#, "Status::Packed");
+    let sql = fix_in(schema, "check-then-update", &unspelled)["sql"].to_string();
+    assert_contains(&sql, "WHERE id = $2 AND status = $3");
+}
+
+#[test]
+fn a_sum_inside_a_document_gets_no_relative_update() {
+    let body = r#"let mut plan = sqlx::query!("SELECT plan FROM yards WHERE id = $1", id).fetch_one(pool).await?.plan;
+        plan.stops.push(n);
+        plan.last = plan.last + 1;
+        sqlx::query!("UPDATE yards SET plan = $2 WHERE id = $1", id, plan).execute(pool).await?;"#;
+    assert_eq!(fix_in("", "read-modify-write", body)["name"], "row-lock");
+}
+
+#[test]
+fn an_update_of_the_new_row_is_no_part_of_an_upsert() {
+    let body = r#"if sqlx::query!("SELECT id FROM crates WHERE slot = $1", n).fetch_optional(pool).await?.is_some() { return Ok(()); }
+        sqlx::query!("INSERT INTO crates (id, slot) VALUES ($1, $2)", id, n).execute(pool).await?;
+        sqlx::query!("UPDATE crates SET kind = 1 WHERE id = $1", id).execute(pool).await?;"#;
+    let fix = fix_in(CRATES, "check-then-insert", body);
+    assert_eq!(fix["name"], "unique-constraint");
+}

@@ -96,6 +96,54 @@ pub async fn compared(pool: &PgPool, id: i64, jars: i64) -> Result<bool> {
     Ok(done.rows_affected() == 1)
 }
 
+pub async fn tested_before_lock(pool: &PgPool, id: i64, jars: i64) -> Result<()> {
+    //~ error check-then-update
+    let honey: i64 = sqlx::query_scalar("SELECT honey FROM hives WHERE id = $1")
+        .bind(id)
+        .fetch_one(pool)
+        .await?;
+    if honey < jars {
+        bail!("too little");
+    }
+    let mut tx = pool.begin().await?;
+    let honey: i64 = sqlx::query_scalar("SELECT honey FROM hives WHERE id = $1 FOR UPDATE")
+        .bind(id)
+        .fetch_one(&mut *tx)
+        .await?;
+    sqlx::query("UPDATE hives SET honey = $2 WHERE id = $1")
+        .bind(id)
+        .bind(honey - jars)
+        .execute(&mut *tx)
+        .await?;
+    tx.commit().await?;
+    Ok(())
+}
+
+pub async fn tested_under_lock(pool: &PgPool, id: i64, jars: i64) -> Result<()> {
+    let honey: i64 = sqlx::query_scalar("SELECT honey FROM hives WHERE id = $1")
+        .bind(id)
+        .fetch_one(pool)
+        .await?;
+    if honey < jars {
+        bail!("too little");
+    }
+    let mut tx = pool.begin().await?;
+    let honey: i64 = sqlx::query_scalar("SELECT honey FROM hives WHERE id = $1 FOR UPDATE")
+        .bind(id)
+        .fetch_one(&mut *tx)
+        .await?;
+    if honey < jars {
+        bail!("too little");
+    }
+    sqlx::query("UPDATE hives SET honey = $2 WHERE id = $1")
+        .bind(id)
+        .bind(honey - jars)
+        .execute(&mut *tx)
+        .await?;
+    tx.commit().await?;
+    Ok(())
+}
+
 pub async fn many(pool: &PgPool, ids: Vec<i64>) -> Result<()> {
     //~ error read-modify-write
     let known: std::collections::HashMap<i64, i64> =
