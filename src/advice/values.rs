@@ -154,7 +154,9 @@ impl Namer {
             return *name;
         }
         let name = match placeholder {
-            Placeholder::Named(name) => self.take(&name),
+            Placeholder::Named(name) if !name.starts_with(Placeholder::GENERATED) => {
+                self.take(&name)
+            }
             _ => self.take(hint),
         };
         self.in_this_statement.push((placeholder, name));

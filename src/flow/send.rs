@@ -312,7 +312,7 @@ fn render(text: &Text, operands: &mut Vec<(Placeholder, Value)>) -> String {
                 operands.push((Placeholder::Hole(index), value.clone()));
             }
             Piece::Bound(value) => {
-                let name = format!("__b{index}");
+                let name = format!("{}{index}", Placeholder::GENERATED);
                 _ = write!(source, " :{name} ");
                 operands.push((Placeholder::Named(Name::from(&name)), value.clone()));
             }

@@ -327,8 +327,8 @@ pub(super) fn restated<'a>(read: &Access<'a>, conjunct: &'a Expr) -> Expr {
 
 fn with_constants<'a>(read: &Access<'a>, expr: &'a Expr) -> Expr {
     let mut written = read.term(expr).spelled().unwrap_or_else(|| match expr {
-        Expr::Placeholder(Placeholder::Position(index)) => Expr::Placeholder(Placeholder::Named(
-            format!("checked_{}", index + 1).as_str().into(),
+        Expr::Placeholder(own) => Expr::Placeholder(Placeholder::Named(
+            format!("{}{own:?}", Placeholder::GENERATED).as_str().into(),
         )),
         _ => expr.clone(),
     });

@@ -211,6 +211,11 @@ pub enum Placeholder {
     Hole(u32),
 }
 
+impl Placeholder {
+    /// Begins the name of a value that a builder bound, which no user wrote.
+    pub const GENERATED: &str = "__b";
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Operator {
     Equal,

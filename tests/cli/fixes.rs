@@ -214,3 +214,11 @@ fn an_update_of_the_new_row_is_no_part_of_an_upsert() {
     let fix = fix_in(CRATES, "check-then-insert", body);
     assert_eq!(fix["name"], "unique-constraint");
 }
+
+#[test]
+fn a_value_that_a_builder_binds_is_named_after_its_column() {
+    let body = r#"let jars: i64 = sqlx::QueryBuilder::new("SELECT jars FROM shelves WHERE id = ").push_bind(id).build_query_scalar().fetch_one(pool).await?;
+        sqlx::query!("UPDATE shelves SET jars = $2 WHERE id = $1", id, jars * n).execute(pool).await?;"#;
+    let text = fix_in("", "read-modify-write", body)["text"].to_string();
+    assert_contains(&text, "Values for the SELECT: id.");
+}
