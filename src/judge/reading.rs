@@ -400,8 +400,8 @@ impl<'e> Access<'e> {
         }
     }
 
-    /// A fact about one column, as SQL.
-    pub fn condition_in(&self, fact: &Fact, name: Name) -> Option<Expr> {
+    /// A fact about one column, as SQL for the `WHERE` of `write`.
+    pub fn condition_in(&self, fact: &Fact, name: Name, write: &Access) -> Option<Expr> {
         let column = Expr::Column { table: None, name };
         let column = Box::new(match fact.subject().as_origin().and_then(case_folding) {
             Some(function) => Expr::Call(function.into(), vec![column]),
@@ -420,20 +420,40 @@ impl<'e> Access<'e> {
                 Box::new(other),
             )
         };
-        let amount = |value| Term::as_sql(value, Name::from("amount"));
+        // One name means one value, so a bound shares the amount's only if it is what is taken away.
+        let bound = |value: &Value, is_lower: bool| {
+            let is_taken = |(written, new): &(Name, Term)| {
+                *written == name
+                    && new
+                        .dependencies
+                        .data()
+                        .filter(|one| self.reading(one.origin) == Reading::Other)
+                        .map(|one| Some(one.origin))
+                        .eq([value.as_origin()])
+            };
+            let hint = match is_lower {
+                true if write.updated().iter().any(is_taken) => "amount",
+                true => "minimum",
+                false => "maximum",
+            };
+            Term::as_sql(value, Name::from(hint))
+        };
+
         Some(match fact.test() {
             _ if !fact.is_certain => return None,
             _ if let Some(test) = self.comparison_in(fact) => match fact.holds {
                 true => test.unqualified(),
                 false => Expr::Not(Box::new(test.unqualified())),
             },
-            Test::LessThan(other) if is_column(fact.subject()) => {
-                compare(Operator::Less, Operator::GreaterOrEqual, amount(other))
-            }
+            Test::LessThan(other) if is_column(fact.subject()) => compare(
+                Operator::Less,
+                Operator::GreaterOrEqual,
+                bound(other, !fact.holds),
+            ),
             Test::LessThan(other) if is_column(other) => compare(
                 Operator::Greater,
                 Operator::LessOrEqual,
-                amount(fact.subject()),
+                bound(fact.subject(), fact.holds),
             ),
             _ if !is_column(fact.subject()) => return None,
             Test::Is(Tag::Some) if fact.holds => Expr::Not(Box::new(Expr::IsNull(column))),

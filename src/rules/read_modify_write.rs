@@ -37,7 +37,7 @@ fn check<'a>(world: &World<'a>, pair: &Pair<'a>) -> Option<Race<'a>> {
     draft.problem.precondition = pair
         .facts
         .iter()
-        .filter_map(|fact| pair.read.condition_in(fact, column))
+        .filter_map(|fact| pair.read.condition_in(fact, column, &pair.write))
         .collect();
     // An update that is relative already has an amount that was computed from the old value.
     let is_relative = pair.write.updated().iter().any(|(written, term)| {

@@ -164,7 +164,7 @@ impl<'a> Tested<'a> {
             .facts
             .iter()
             .filter(|fact| pair.read.tested_columns(fact).contains(&column))
-            .filter_map(|fact| pair.read.condition_in(fact, column));
+            .filter_map(|fact| pair.read.condition_in(fact, column, &pair.write));
         draft.problem.precondition = in_program
             .chain(
                 self.filters

@@ -222,3 +222,27 @@ fn a_value_that_a_builder_binds_is_named_after_its_column() {
     let text = fix_in("", "read-modify-write", body)["text"].to_string();
     assert_contains(&text, "Values for the SELECT: id.");
 }
+
+#[test]
+fn a_limit_is_not_taken_for_the_amount() {
+    let update = |refused: &str, new: &str| {
+        let body = format!(
+            r#"let jars = sqlx::query_scalar!("SELECT jars FROM shelves WHERE id = $1", id).fetch_one(pool).await?;
+            if {refused} {{ return Ok(()); }}
+            sqlx::query!("UPDATE shelves SET jars = $2 WHERE id = $1", id, {new}).execute(pool).await?;"#
+        );
+        fix_in("", "read-modify-write", &body)["sql"].to_string()
+    };
+    assert_contains(
+        &update("jars < n", "jars - n"),
+        "jars - $1 WHERE id = $2 AND jars >= $1",
+    );
+    assert_contains(
+        &update("jars < n", "jars - 1"),
+        "jars - $1 WHERE id = $2 AND jars >= $3",
+    );
+    assert_contains(
+        &update("jars >= n", "jars + 1"),
+        "jars + $1 WHERE id = $2 AND jars < $3",
+    );
+}
