@@ -195,6 +195,10 @@ pub fn version_column(draft: &mut Draft) {
 
 /// The table's version counter, or a free name for one, and whether it exists.
 fn version_name(draft: &Draft) -> (Name, bool) {
+    // The program compares a version already, only not in the write.
+    if let ("check-then-update", Some(compared)) = (draft.problem.rule, draft.problem.column) {
+        return (compared, true);
+    }
     let names = ["version", "lock_version", "row_version", "edit_version"].map(Name::from);
     // One with no default is more likely the version of what the row describes.
     let counter = names.into_iter().find(|name| {

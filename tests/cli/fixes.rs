@@ -246,3 +246,16 @@ fn a_limit_is_not_taken_for_the_amount() {
         "jars + $1 WHERE id = $2 AND jars < $3",
     );
 }
+
+#[test]
+fn a_version_that_the_program_compares_is_the_one_to_test() {
+    let body = r#"let edition = sqlx::query_scalar!("SELECT revision FROM maps WHERE id = $1", id).fetch_one(pool).await?;
+        if edition != n { return Ok(()); }
+        sqlx::query!("UPDATE maps SET revision = revision + 1 WHERE id = $1", id).execute(pool).await?;"#;
+    assert_eq!(
+        fix_in("", "check-then-update", body)["sql"],
+        serde_json::json!([
+            "UPDATE maps SET revision = revision + 1 WHERE id = $1 AND revision = $2"
+        ])
+    );
+}
