@@ -6,15 +6,19 @@ use super::refill::adds_many;
 use crate::advice::{Problem, Remedy};
 use crate::judge::{Access, Equality, Pair, Reading, Term, World};
 use crate::model::{Fetch, Root};
+use crate::name::has_word;
 use crate::source::Name;
 use crate::sql::{Expr, Operator, Verb};
+
+const NAME_WORDS: &[&str] = &[
+    "name", "username", "keyname", "key", "email", "slug", "code", "id",
+];
 
 /// A key must refuse no row that the check lets in. Where none can, a lock does the job.
 pub(super) fn with_remedy<'a>(
     world: &World<'a>,
     pair: &Pair<'a>,
     key: &[Equality],
-
     mut draft: Draft<'a>,
 ) -> Draft<'a> {
     let (read, write) = (&pair.read, &pair.write);
@@ -26,6 +30,7 @@ pub(super) fn with_remedy<'a>(
     if read.verb() == Verb::Delete && adds_many(write)
         || !draft.problem.key_exists
             && (is_seeding
+                || asks_for_any_of_kind(key)
                 || tests_other_table(pair)
                 || is_narrowed_by_join(pair, key)
                 || is_narrowed_by_program(pair, key)
@@ -65,6 +70,12 @@ pub(super) fn key_part(checked: &Expr) -> Expr {
         }
     }
     part
+}
+
+/// "Is there an admin yet?" does not mean that there may never be two, where a check for one name does.
+fn asks_for_any_of_kind(key: &[Equality]) -> bool {
+    key.iter()
+        .all(|one| one.term.constant().is_some() && !has_word(&one.column, NAME_WORDS))
 }
 
 /// The check asks for a constant in a joined table.

@@ -77,7 +77,7 @@ fn a_key_names_a_column_once_when_it_is_both_asked_for_and_searched() {
 }
 
 const CRATES: &str = "CREATE TABLE racks (id BIGINT PRIMARY KEY, load BIGINT);
-    CREATE TABLE crates (id BIGINT PRIMARY KEY, rack_id BIGINT REFERENCES racks, kind INT, slot BIGINT, is_gone BOOL);";
+    CREATE TABLE crates (id BIGINT PRIMARY KEY, rack_id BIGINT REFERENCES racks, kind INT, slot BIGINT, is_gone BOOL, name TEXT);";
 
 #[test]
 fn a_key_refuses_no_more_than_the_check_did() {
@@ -148,7 +148,12 @@ fn a_key_stands_for_all_that_the_check_picks_by() {
     };
     let of_one_kind = r#""INSERT INTO crates (kind, slot) VALUES (3, $1)", n"#;
     let constant = fix(r#""SELECT id FROM crates WHERE kind = 3""#, of_one_kind);
-    assert_contains(&constant, "ON crates (kind) WHERE kind = 3");
+    assert!(!constant.contains("UNIQUE"), "{constant}");
+    let named = fix(
+        r#""SELECT id FROM crates WHERE name = 'spare'""#,
+        r#""INSERT INTO crates (name, slot) VALUES ('spare', $1)", n"#,
+    );
+    assert_contains(&named, "ON crates (name) WHERE name = 'spare'");
     let joined = fix(
         r#""SELECT c.id FROM crates c JOIN tags t ON t.crate_id = c.id WHERE c.kind = 3 AND t.tag = $1", id"#,
         of_one_kind,

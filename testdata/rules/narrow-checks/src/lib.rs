@@ -1,7 +1,7 @@
 use anyhow::Result;
 use sqlx::PgPool;
 
-/// The key must leave the other kinds alone.
+/// A key on `kind` would be wrong.
 pub async fn main_kiln(pool: &PgPool, name: &str) -> Result<()> {
     //~ error check-then-insert
     let known: Option<i64> = sqlx::query_scalar("SELECT id FROM kilns WHERE kind = 'main'")
