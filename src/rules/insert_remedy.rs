@@ -10,9 +10,7 @@ use crate::name::has_word;
 use crate::source::Name;
 use crate::sql::{Expr, Operator, Verb};
 
-const NAME_WORDS: &[&str] = &[
-    "name", "username", "keyname", "key", "email", "slug", "code", "id",
-];
+const NAME_WORDS: &[&str] = &["name", "username", "key", "email", "slug", "code", "id"];
 
 /// A key must refuse no row that the check lets in. Where none can, a lock does the job.
 pub(super) fn with_remedy<'a>(
