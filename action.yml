@@ -25,7 +25,7 @@ runs:
 
     - name: Restore the binary
       id: cache
-      uses: actions/cache/restore@v4
+      uses: actions/cache/restore@v6
       with:
         path: ${{ runner.temp }}/racelint
         key: racelint-${{ runner.os }}-${{ runner.arch }}-${{ steps.source.outputs.digest }}
@@ -41,7 +41,7 @@ runs:
     # Saved now, because a job that fails on a finding would not save it at its end.
     - name: Save the binary
       if: steps.cache.outputs.cache-hit != 'true'
-      uses: actions/cache/save@v4
+      uses: actions/cache/save@v6
       with:
         path: ${{ runner.temp }}/racelint
         key: ${{ steps.cache.outputs.cache-primary-key }}

@@ -15,7 +15,7 @@ jobs:
   racelint:
     runs-on: ubuntu-latest
     steps:
-      - uses: actions/checkout@v5
+      - uses: actions/checkout@v7
       - uses: OWNER/racelint@REVISION
         with:
           sarif-file: racelint.sarif

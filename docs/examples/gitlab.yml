@@ -1,7 +1,7 @@
 # A job for .gitlab-ci.yml
 # Set RACELINT_URL and RACELINT_REVISION to the place and the commit of your copy of racelint.
 racelint:
-  image: rust:1.95
+  image: rust:1.100
   cache:
     key: racelint-$RACELINT_REVISION
     paths: [.racelint]

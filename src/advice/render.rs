@@ -197,7 +197,7 @@ impl<'a> Renderer<'a> {
         mut write: impl FnMut(&mut Self, &T) -> Option<String>,
     ) -> Option<String> {
         let written: Option<Vec<String>> = items.iter().map(|item| write(self, item)).collect();
-        Some(written?.join(separator)).filter(|_| !items.is_empty())
+        (!items.is_empty()).then_some(written?.join(separator))
     }
 
     pub fn column(&self, name: Name) -> Option<String> {

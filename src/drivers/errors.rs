@@ -103,7 +103,7 @@ impl ErrorWords {
         if name.len() < "optional".len() {
             return;
         }
-        let mut plain = smallvec::SmallVec::<[u8; 64]>::new();
+        let mut plain = smallvec::SmallVec::<u8, 64>::new();
         plain.extend(
             name.bytes()
                 .filter(|byte| *byte != b'_')

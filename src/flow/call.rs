@@ -79,7 +79,7 @@ impl<'p> Evaluator<'_, 'p> {
     ) -> Value {
         let outside =
             (!args.is_empty() && crate::drivers::spawns(&name)).then(|| self.detach(span));
-        let mut values = smallvec::SmallVec::<[Value; 4]>::with_capacity(args.len());
+        let mut values = smallvec::SmallVec::<Value, 4>::with_capacity(args.len());
         for argument in args {
             values.push(self.eval(*argument));
         }

@@ -162,7 +162,7 @@ impl<'a, 'p> Evaluator<'a, 'p> {
     pub fn run(shared: &'a mut Analyser<'p>, unit: Unit) -> Option<Ending> {
         let body = shared.body(unit)?;
         let mut evaluator = Self::new(shared, unit, body);
-        let arguments: SmallVec<[Value; 4]> = (0..body.params.len() as u32)
+        let arguments: SmallVec<Value, 4> = (0..body.params.len() as u32)
             .map(|index| {
                 evaluator
                     .supplied(index)

@@ -10,7 +10,7 @@ use crate::sql::{Advisory, Statement};
 /// The most holds that one path keeps.
 const MAX_HOLDS: usize = 20;
 
-type HoldList = smallvec::SmallVec<[Hold; MAX_HOLDS + 4]>;
+type HoldList = smallvec::SmallVec<Hold, { MAX_HOLDS + 4 }>;
 
 /// A guard or a transaction, which ends when the value that owns it is dropped.
 pub(super) struct Resource {
@@ -136,7 +136,7 @@ impl Evaluator<'_, '_> {
     }
 
     pub fn holding_all(&self, held: Holds, events: impl IntoIterator<Item = Hold>) -> Holds {
-        let mut all = HoldList::from_slice(&held);
+        let mut all = HoldList::from(&*held);
         events
             .into_iter()
             .for_each(|new| self.add_hold(&mut all, new));

@@ -30,7 +30,7 @@ impl std::ops::Index<ExprId> for Body {
     }
 }
 
-pub type Arguments = smallvec::SmallVec<[ExprId; 4]>;
+pub type Arguments = smallvec::SmallVec<ExprId, 4>;
 
 #[derive(Debug)]
 pub struct Expr {

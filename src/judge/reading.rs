@@ -92,13 +92,11 @@ impl<'e> Access<'e> {
             }
         };
         let by_position = || {
-            Some(
-                self.schema?
-                    .columns
-                    .get(field?.parse::<usize>().ok()?)?
-                    .name,
-            )
-            .filter(|_| self.query.joined.is_empty())
+            let columns = &self
+                .schema
+                .filter(|_| self.query.joined.is_empty())?
+                .columns;
+            Some(columns.get(field?.parse::<usize>().ok()?)?.name)
         };
         let column = origin.fields().take(2).find(is_column).or_else(by_position);
         column.filter(|_| has_star).map_or(Reading::Other, |name| {

@@ -23,7 +23,7 @@ struct Claim {
     subject: Value,
     test: Test,
     hash: u64,
-    events: SmallVec<[EventId; 4]>,
+    events: SmallVec<EventId, 4>,
     /// What the operands hold, and what a value depends on if this claim chose it.
     contents: Contents,
     choice: Dependencies,

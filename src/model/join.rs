@@ -8,7 +8,7 @@ const MAX_CASES: usize = 10;
 
 /// A value, and what tells its path from the others.
 type Alternative = (Facts, Value);
-type Few<T> = smallvec::SmallVec<[T; 4]>;
+type Few<T> = smallvec::SmallVec<T, 4>;
 /// The same for the payload of one case.
 type Member = (Facts, Option<Value>);
 

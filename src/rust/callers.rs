@@ -59,11 +59,11 @@ pub struct Caller {
 /// The mentions of the whole program, by key. It does not depend on the seeds.
 #[derive(Default)]
 pub struct Callers {
-    pub by_key: FxHashMap<Key, SmallVec<[Caller; 1]>>,
+    pub by_key: FxHashMap<Key, SmallVec<Caller, 1>>,
     pub used_as_values: FxHashSet<FunctionId>,
     /// By the name of a type: the files that name it, and the fields, variables, getters and
     /// aliases that hold it.
-    pub files: FxHashMap<Word, SmallVec<[FileId; 4]>>,
+    pub files: FxHashMap<Word, SmallVec<FileId, 4>>,
     pub holders: FxHashMap<Word, FxHashSet<Name>>,
 }
 

@@ -84,7 +84,7 @@ pub enum Anchor {
 #[derive(Clone, Debug, Default)]
 pub struct WrittenPath {
     pub anchor: Anchor,
-    pub names: smallvec::SmallVec<[Name; 4]>,
+    pub names: smallvec::SmallVec<Name, 4>,
 }
 
 impl WrittenPath {

@@ -150,7 +150,7 @@ fn piece(text: &str, at: usize, previous: Option<&Token>) -> Piece {
 /// Sets the width of each group as it is closed.
 #[derive(Default)]
 struct Pairing {
-    open: smallvec::SmallVec<[u32; 32]>,
+    open: smallvec::SmallVec<u32, 32>,
     has_failed: bool,
 }
 

@@ -52,7 +52,7 @@ pub struct Names {
 struct ScopeNames {
     definitions: FxHashMap<Key, Entry>,
     /// Indexes into `Items::imports`.
-    imports: FxHashMap<Name, smallvec::SmallVec<[u32; 4]>>,
+    imports: FxHashMap<Name, smallvec::SmallVec<u32, 4>>,
     globs: Vec<Entry>,
     /// Holds only whole lookups, so that no answer depends on the order of the questions.
     memo: Mutex<FxHashMap<Key, Option<Definition>>>,
@@ -188,7 +188,7 @@ fn joined(path: &[Name], rest: &[Name]) -> Arc<[Name]> {
 /// One lookup, with what guards it against cycles.
 struct Search<'a, 'p> {
     program: &'a Program<'p>,
-    following: smallvec::SmallVec<[&'a Import; 4]>,
+    following: smallvec::SmallVec<&'a Import, 4>,
     followed: usize,
     is_memoised: bool,
 }

@@ -307,7 +307,7 @@ impl Expr {
 
     /// Itself and everything inside it. Subqueries are not entered.
     pub fn walk(&self) -> impl Iterator<Item = &Expr> {
-        let mut pending = smallvec::SmallVec::<[&Expr; 4]>::new();
+        let mut pending = smallvec::SmallVec::<&Expr, 4>::new();
         let mut next = Some(self);
         std::iter::from_fn(move || {
             let expr = next.take().or_else(|| pending.pop())?;

@@ -287,7 +287,7 @@ fn locked(mut query: Builder, call: &Call) -> Builder {
 fn join(cx: &dyn Context, site: Site, query: Builder, kind: &str, call: &Call) -> Builder {
     let (target, second) = (call.arg(0), call.arg(1));
     let alias =
-        Some(&second).filter(|_| call.name.starts_with("join_as") || call.name == "join_subquery");
+        (call.name.starts_with("join_as") || call.name == "join_subquery").then_some(&second);
     if let Some(relation) = target
         .as_builder()
         .filter(|builder| builder.role == RELATION)

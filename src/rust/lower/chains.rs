@@ -181,15 +181,15 @@ impl<'p> Lowerer<'_, 'p> {
             };
         };
         if open > at && only_describes_error(tokens.text(at + 1), tokens.inside(open)) {
-            let args = smallvec::smallvec![
-                self.node(
+            let args = [self
+                .node(
                     frame,
                     ExprKind::Opaque(Vec::new()),
                     open + 1,
                     tokens.after(open) - 2,
                 )
-                .id,
-            ];
+                .id]
+            .into();
             return ExprKind::Method {
                 receiver: base.id,
                 name: tokens[at + 1].name(),

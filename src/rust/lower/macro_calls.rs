@@ -223,7 +223,7 @@ impl<'p> Lowerer<'_, 'p> {
                     receiver,
                     name: "push_str".into(),
                     type_args: Box::default(),
-                    args: smallvec::smallvec![self.add(ExprKind::Format(parts), span)],
+                    args: [self.add(ExprKind::Format(parts), span)].into(),
                 }
             }
             ("vec" | "smallvec", [element, _]) if tokens.text(element.len()) == ";" => {
@@ -360,7 +360,7 @@ impl<'p> Lowerer<'_, 'p> {
         ExprKind::Return(Some(self.add(
             ExprKind::Call {
                 callee,
-                args: smallvec::smallvec![error],
+                args: [error].into(),
             },
             span,
         )))

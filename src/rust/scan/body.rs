@@ -127,10 +127,12 @@ impl<'t, 'p> Scanner<'t, 'p> {
         let code = self.code(tokens);
         let scratch = &mut self.scratch;
         let mentions = Mentions {
-            entries: scratch.mentions.entries.drain(..).collect(),
-            words: scratch.mentions.words.drain(..).collect(),
+            entries: scratch.mentions.entries.clone(),
+            words: scratch.mentions.words.clone(),
             handles_futures: std::mem::take(&mut scratch.mentions.handles_futures),
         };
+        scratch.mentions.entries.clear();
+        scratch.mentions.words.clear();
         scratch.seen.clear();
         scratch.locals.clear();
         (
