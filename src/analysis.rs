@@ -116,7 +116,7 @@ pub fn run(project: &Project, options: &Options) -> Analysis {
 /// The events that may hold a finding. Callers can protect, handle or excuse a race, so those
 /// that a verdict asks about are evaluated, and the verdict is reached again.
 fn suspects(analyser: &mut Analyser, catalog: &Catalog, options: &Options) -> Vec<rules::Suspect> {
-    let traces = analyser.flow.traces.values();
+    let traces = analyser.flow.traces();
     let all = traces.flat_map(|trace| trace.events.iter().map(|id| (trace.unit, *id)));
     let mut open = rules::suspects(&World::new(analyser, catalog), all, &options.rules);
     let mut reported = Vec::new();

@@ -10,62 +10,84 @@ use std::hash::{BuildHasher, Hash, Hasher};
 use std::ops::Deref;
 use std::sync::{LazyLock, Mutex, PoisonError};
 
+use bumpalo::Bump;
 use hashbrown::HashTable;
 use rustc_hash::FxBuildHasher;
 
 /// An interned name: copied and compared in constant time, ordered by its text.
 #[derive(Clone, Copy, Eq)]
-pub struct Name(&'static Entry<'static>);
+pub struct Name(&'static &'static str);
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-struct Entry<'t> {
-    /// Of the text and not the address, so that maps iterate alike on every run.
-    hash: u64,
-    text: &'t str,
-}
-
-impl Hash for Entry<'_> {
-    fn hash<H: Hasher>(&self, state: &mut H) {
-        self.hash.hash(state);
-    }
-}
+/// A short text itself, with its length, or a long text's hash.
+type Key = (u64, u64);
 
 const TABLE_PARTS: usize = 32;
 const USUAL_NAMES: usize = 28_000;
-const RECENT_NAMES: usize = 4096;
+const RECENT_NAMES: usize = 2048;
+const LONGEST_IN_KEY: usize = 15;
 
-static EMPTY: Entry = Entry { hash: 0, text: "" };
+static EMPTY: &str = "";
 
 /// In parts, so that threads seldom wait.
-static TABLE: [Mutex<HashTable<Name>>; TABLE_PARTS] =
+static TABLE: [Mutex<HashTable<(u64, Name)>>; TABLE_PARTS] =
     [const { Mutex::new(HashTable::new()) }; TABLE_PARTS];
 
 thread_local! {
-    /// By hash. Most names are found here, without a lock.
-    static RECENT: [Cell<(u64, Option<Name>)>; RECENT_NAMES] = const { [const { Cell::new((0, None)) }; RECENT_NAMES] };
+    /// Most names are found here, without a lock or a visit to their text.
+    static RECENT: [Cell<(Key, Option<Name>)>; RECENT_NAMES] = const { [const { Cell::new(((0, 0), None)) }; RECENT_NAMES] };
+    /// Keeps a name beside its text, and the names that are used together near each other.
+    static ARENA: &'static Bump = Box::leak(Box::default());
 }
 
 impl Name {
     pub fn as_str(&self) -> &'static str {
-        self.0.text
+        self.0
     }
 
-    fn intern(wanted: Entry) -> Self {
-        let part = &TABLE[(wanted.hash >> 32) as usize % TABLE_PARTS];
+    #[inline(never)]
+    fn intern(text: &str, hash: u64) -> Self {
+        let part = &TABLE[(hash >> 32) as usize % TABLE_PARTS];
         let mut part = part.lock().unwrap_or_else(PoisonError::into_inner);
         if part.is_empty() {
-            part.reserve(USUAL_NAMES / TABLE_PARTS, |name| name.0.hash);
+            part.reserve(USUAL_NAMES / TABLE_PARTS, |(hash, _)| *hash);
         }
         let new = || {
-            Self(Box::leak(Box::new(Entry {
-                hash: wanted.hash,
-                text: Box::leak(wanted.text.into()),
-            })))
+            (
+                hash,
+                ARENA.with(|&arena| Self(arena.alloc(&*arena.alloc_str(text)))),
+            )
         };
-        *part
-            .entry(wanted.hash, |name| *name.0 == wanted, |name| name.0.hash)
-            .or_insert_with(new)
-            .get()
+        part.entry(
+            hash,
+            |(known, name)| *known == hash && *name == text,
+            |(hash, _)| *hash,
+        )
+        .or_insert_with(new)
+        .get()
+        .1
+    }
+}
+
+/// Reads whole words that overlap, since a loop over the bytes costs more than the lookup.
+fn key_of(text: &[u8]) -> Key {
+    let length = text.len() as u64;
+    if text.len() > LONGEST_IN_KEY {
+        (FxBuildHasher.hash_one(text), u64::MAX)
+    } else if let Some((first, last)) = text.first_chunk().zip(text.last_chunk()) {
+        (
+            u64::from_le_bytes(*first),
+            u64::from_le_bytes(*last) & !0xff | length,
+        )
+    } else if let Some((first, last)) = text.first_chunk().zip(text.last_chunk()) {
+        (
+            u64::from(u32::from_le_bytes(*first)) << 32 | u64::from(u32::from_le_bytes(*last)),
+            length,
+        )
+    } else {
+        (
+            text.iter().fold(0, |all, byte| all << 8 | u64::from(*byte)),
+            length,
+        )
     }
 }
 
@@ -74,16 +96,21 @@ impl From<&str> for Name {
         if text.is_empty() {
             return Self::default();
         }
-        let hash = FxBuildHasher.hash_one(text);
-        RECENT.with(|recent| {
-            let slot = &recent[hash as usize % RECENT_NAMES];
-            let wanted = Entry { hash, text };
-            let (last_hash, last) = slot.get();
-            let known = last.filter(|name| last_hash == hash && name.0.text == text);
-            let name = known.unwrap_or_else(|| Self::intern(wanted));
-            slot.set((hash, Some(name)));
-            name
-        })
+        let key = key_of(text.as_bytes());
+        let hash = FxBuildHasher.hash_one(key);
+        let slot = hash as usize % RECENT_NAMES;
+        match RECENT.with(|recent| recent[slot].get()) {
+            (known, Some(name))
+                if known == key && (text.len() <= LONGEST_IN_KEY || name == text) =>
+            {
+                name
+            }
+            _ => {
+                let name = Self::intern(text, hash);
+                RECENT.with(|recent| recent[slot].set((key, Some(name))));
+                name
+            }
+        }
     }
 }
 
@@ -160,9 +187,10 @@ impl PartialOrd for Name {
     }
 }
 
+/// By address, so no result may rest on the order of a hash map with names as its keys.
 impl Hash for Name {
     fn hash<H: Hasher>(&self, state: &mut H) {
-        self.0.hash(state);
+        std::ptr::hash(self.0, state);
     }
 }
 
@@ -200,6 +228,18 @@ pub fn has_word(name: &str, words: &[&str]) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn texts_that_differ_in_one_byte_or_in_length_are_different_names() {
+        for length in 1..2 * LONGEST_IN_KEY {
+            for (at, other) in (0..length).flat_map(|at| [(at, "b"), (at, "\0")]) {
+                let mut text = "a".repeat(length);
+                assert_eq!(Name::from(&text).as_str(), text);
+                text.replace_range(at..=at, other);
+                assert_eq!(Name::from(&text).as_str(), text);
+            }
+        }
+    }
 
     #[test]
     fn one_text_is_one_name_on_every_thread() {

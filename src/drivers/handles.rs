@@ -24,7 +24,7 @@ pub fn routine_handle_type(in_transaction: bool) -> Type {
         "Connection"
     };
     Type::new(TypeKind::External {
-        path: vec![Name::from(ROUTINE), Name::from(name)],
+        path: [Name::from(ROUTINE), Name::from(name)].into(),
         args: Vec::new(),
     })
 }

@@ -52,13 +52,7 @@ impl<'p> Lookahead<'p> {
         functions: impl Iterator<Item = FunctionId> + Send,
         work: impl FnOnce() -> T,
     ) -> T {
-        alongside(
-            functions.map(|id| {
-                self.program.signature(id);
-                self.program.body_ahead(id);
-            }),
-            work,
-        )
+        alongside(functions.map(|id| _ = self.program.body_ahead(id)), work)
     }
 
     /// Runs `work`. Until that ends, another thread prepares `functions` and their likely callees.
@@ -92,10 +86,10 @@ impl<'p> Lookahead<'p> {
 
     fn visit(&self, id: FunctionId, is_likely: &[bool], pending: &mut Vec<FunctionId>) {
         let program = self.program;
-        let signature = program.signature(id);
         let Some(body) = program.body_ahead(id) else {
             return;
         };
+        let signature = program.signature(id);
         for ty in signature.params.iter().chain([&signature.output]) {
             if let Some(id) = types::project_id(types::innermost(ty)) {
                 program.type_details(id);

@@ -10,6 +10,7 @@ use super::ahead::Lookahead;
 use super::evaluator::Evaluator;
 use super::send::Statements;
 use super::summary::{Ending, MAX_CALL_DEPTH, Summary};
+use super::units::ByUnit;
 use super::{Flow, Unit, definitions};
 use crate::drivers::{Drivers, ErrorWords};
 use crate::ir::{Body, ConstId, FunctionId};
@@ -48,7 +49,7 @@ pub struct Analyser<'p> {
     pub(super) suppliers: Vec<FunctionId>,
     /// The functions whose possible callers have all been evaluated.
     completed: FxHashSet<Unit>,
-    states: FxHashMap<Unit, State>,
+    states: ByUnit<State>,
     /// The functions that send DDL which their arguments complete.
     pub(super) templates: FxHashSet<Unit>,
     pub(super) nesting: usize,
@@ -96,10 +97,7 @@ impl<'p> Analyser<'p> {
             to_effect,
             suppliers: Vec::new(),
             completed: FxHashSet::default(),
-            states: FxHashMap::with_capacity_and_hasher(
-                program.functions().len(),
-                Default::default(),
-            ),
+            states: ByUnit::default(),
             templates: FxHashSet::default(),
             nesting: 0,
             error_words: RefCell::default(),
@@ -157,7 +155,7 @@ impl<'p> Analyser<'p> {
 
     /// Whether a function, once evaluated, turns out to write or lock, itself or by a stored routine.
     fn writes(&self, id: FunctionId) -> bool {
-        let Some(trace) = self.flow.traces.get(&Unit::Function(id)) else {
+        let Some(trace) = self.flow.trace(Unit::Function(id)) else {
             return false;
         };
         let may_write = self
@@ -183,7 +181,7 @@ impl<'p> Analyser<'p> {
         let (mut callers, mut changed) = (Vec::new(), FxHashSet::default());
         for unit in units {
             let mut unseen = callers_of(&unit);
-            unseen.retain(|id| !self.states.contains_key(&Unit::Function(*id)));
+            unseen.retain(|id| self.states.get(Unit::Function(*id)).is_none());
             changed.extend((!unseen.is_empty()).then_some(unit));
             callers.append(&mut unseen);
         }
@@ -257,7 +255,7 @@ impl<'p> Analyser<'p> {
     /// `None` for a recursive call, which is then treated as unresolved.
     pub(super) fn summary(&mut self, unit: Unit) -> Option<Rc<Summary>> {
         self.evaluate_once(unit);
-        let state = self.states.get_mut(&unit)?;
+        let state = self.states.entry(unit).as_mut()?;
         if let State::Evaluated(ending) = state {
             *state = State::Summarised(Rc::new(ending.summary(&self.flow, unit)));
         }
@@ -268,7 +266,7 @@ impl<'p> Analyser<'p> {
     }
 
     fn evaluate_once(&mut self, unit: Unit) {
-        if self.states.contains_key(&unit) {
+        if self.states.get(unit).is_some() {
             return;
         }
         if self.nesting >= MAX_NESTED_SUMMARIES {
@@ -277,7 +275,7 @@ impl<'p> Analyser<'p> {
             );
             return self.truncate(unit, reason);
         }
-        self.states.insert(unit, State::Unknown);
+        *self.states.entry(unit) = Some(State::Unknown);
         let depths = (self.nesting, self.expression_depth);
         self.nesting += 1;
         let outcome = isolate("following values", self.span(unit), || {
@@ -285,7 +283,7 @@ impl<'p> Analyser<'p> {
         });
         (self.nesting, self.expression_depth) = depths;
         match outcome {
-            Ok(Some(ending)) => _ = self.states.insert(unit, State::Evaluated(Box::new(ending))),
+            Ok(Some(ending)) => *self.states.entry(unit) = Some(State::Evaluated(Box::new(ending))),
             Ok(None) => {}
             Err(fault) => self.flow.skipped.push(fault),
         }

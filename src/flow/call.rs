@@ -255,7 +255,8 @@ impl<'p> Evaluator<'_, 'p> {
         };
         self.note_helpers(functions);
         let arguments: std::rc::Rc<[Value]> = arguments.collect();
-        let output = &self.shared.program.signature(first).output;
+        let program = self.shared.program;
+        let output = || &program.signature(first).output;
         let settings = &self.shared.project.settings;
         if !settings.serialising_functions.is_empty()
             && self
@@ -273,7 +274,7 @@ impl<'p> Evaluator<'_, 'p> {
                 .iter()
                 .for_each(|id| self.note_call(Unit::Function(*id), &arguments));
             let mut returned = self.call_opaque(call, Some(first));
-            returned.result = returned.result.untyped().typed(Some(output));
+            returned.result = returned.result.untyped().typed(Some(output()));
             return returned;
         }
         let before = self.trace.events.len();
@@ -294,7 +295,7 @@ impl<'p> Evaluator<'_, 'p> {
             && !self.shared.reaches_database(first)
             && is_unexplained()
         {
-            returned.result = Value::from(Root::Fresh(call.span.into())).typed(Some(output));
+            returned.result = Value::from(Root::Fresh(call.span.into())).typed(Some(output()));
         }
         // Sums on the way from bytes to a key, or from minutes to seconds, change nothing.
         if arguments.len() == 1

@@ -172,7 +172,7 @@ impl Evaluator<'_, '_> {
     pub(super) fn note_call(&mut self, callee: Unit, arguments: &Rc<[Value]>) {
         let matters = match callee {
             Unit::Function(id) => {
-                self.shared.reaches_database(id) || self.shared.flow.traces.contains_key(&callee)
+                self.shared.reaches_database(id) || self.shared.flow.trace(callee).is_some()
             }
             Unit::Routine(_) => true,
         };
@@ -195,7 +195,12 @@ impl Evaluator<'_, '_> {
             },
         };
         // Kept in order of position, whichever caller was evaluated first.
-        let sites = self.shared.flow.callers.entry(callee).or_default();
+        let sites = self
+            .shared
+            .flow
+            .callers
+            .entry(callee)
+            .get_or_insert_default();
         sites.insert(sites.partition_point(|known| known.span <= site.span), site);
     }
 

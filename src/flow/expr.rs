@@ -324,10 +324,10 @@ impl Evaluator<'_, '_> {
             ExprKind::Index(base, _) if self.is_place(*base) => {
                 let old = self.eval(*base);
                 let new = match old.shape() {
-                    Shape::List(list) => Value::new(Shape::List(List {
+                    Shape::List(list) => Value::from(List {
                         items: vec![old.element(), value],
-                        ..list.clone()
-                    })),
+                        ..List::clone(list)
+                    }),
                     _ => Value::derived([&old, &value], Change::Merged),
                 };
                 self.assign(*base, new);

@@ -20,6 +20,7 @@ mod resolve;
 mod send;
 mod summary;
 mod supplied;
+mod units;
 mod unresolved;
 
 use std::collections::BTreeMap;
@@ -27,27 +28,22 @@ use std::collections::BTreeMap;
 pub use analyser::Analyser;
 pub use holds::rebase_session;
 pub use resolve::declared_handle;
+pub use units::Unit;
+
+use units::ByUnit;
 
 use crate::ir::FunctionId;
 use crate::model::{Event, EventId, Facts, Holds, Setting, Value};
 use crate::schema::EmbeddedDdl;
 use crate::source::{Skipped, Span};
 
-/// Something with a body.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Unit {
-    Function(FunctionId),
-    /// An index into the project's routines.
-    Routine(usize),
-}
-
 #[derive(Debug, Default)]
 pub struct Flow {
     pub events: Vec<Event>,
-    pub traces: BTreeMap<Unit, Trace>,
-    pub callers: rustc_hash::FxHashMap<Unit, Vec<CallSite>>,
+    traces: ByUnit<Box<Trace>>,
+    pub callers: ByUnit<Vec<CallSite>>,
     /// The project functions that each function calls or passes on, and that use no database.
-    pub helpers: rustc_hash::FxHashMap<Unit, Vec<FunctionId>>,
+    pub helpers: ByUnit<Vec<FunctionId>>,
     /// By table: each write, and the function that it is in.
     pub writes: rustc_hash::FxHashMap<crate::source::Name, Vec<(Unit, EventId)>>,
     pub definitions: Vec<EmbeddedDdl>,
@@ -123,6 +119,17 @@ pub struct CallSite {
 pub enum Spawned {
     Once,
     Repeatedly,
+}
+
+impl Flow {
+    /// `None` if it does nothing that rules watch.
+    pub fn trace(&self, unit: Unit) -> Option<&Trace> {
+        self.traces.get(unit).map(Box::as_ref)
+    }
+
+    pub fn traces(&self) -> impl Iterator<Item = &Trace> {
+        self.traces.values().map(Box::as_ref)
+    }
 }
 
 impl std::ops::Index<EventId> for Flow {

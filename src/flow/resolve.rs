@@ -461,7 +461,7 @@ impl<'p> Evaluator<'_, 'p> {
             .flow
             .helpers
             .entry(self.trace.unit)
-            .or_default()
+            .get_or_insert_default()
             .push(id);
     }
 }

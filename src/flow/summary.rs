@@ -65,10 +65,7 @@ impl Ending {
             held,
             is_open,
         } = self;
-        let events = flow
-            .traces
-            .get(&unit)
-            .map_or(&[][..], |trace| &trace.events);
+        let events = flow.trace(unit).map_or(&[][..], |trace| &trace.events);
         let is_lasting = |id: &EventId| {
             flow[*id]
                 .sent()
@@ -199,7 +196,8 @@ impl Evaluator<'_, '_> {
                     .filter(|hold| hold.is_failure)
                     .map(|hold| hold.event),
             );
-            flow.traces.insert(self.trace.unit, self.trace);
+            let entry = flow.traces.entry(self.trace.unit);
+            *entry = Some(Box::new(self.trace));
         }
         ending
     }

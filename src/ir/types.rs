@@ -1,9 +1,10 @@
 //! Declared types and resolved paths.
 
-use std::hash::{Hash, Hasher};
+use std::hash::{BuildHasher, Hash, Hasher};
 use std::sync::{LazyLock, Mutex, PoisonError};
 
-use rustc_hash::FxHashSet;
+use hashbrown::HashTable;
+use rustc_hash::FxBuildHasher;
 
 use crate::source::Name;
 
@@ -17,6 +18,8 @@ pub struct TypeId(pub u32);
 /// A `const` or a `static`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct ConstId(pub u32);
+
+pub type Segments = smallvec::SmallVec<Name, 3>;
 
 /// An interned type: copied and compared in constant time.
 #[derive(Clone, Copy, Debug, Eq)]
@@ -33,7 +36,7 @@ pub enum TypeKind {
     /// Defined elsewhere. `path` is as full as the imports make it: `["sqlx", "PgPool"]`, `["Vec"]`.
     /// `args` include associated types: `Executor<Database = Postgres>` has one.
     External {
-        path: Vec<Name>,
+        path: Segments,
         args: Vec<Type>,
     },
     /// `dyn A + B`, `impl A + B`, or an associated type with its declared bounds.
@@ -51,7 +54,7 @@ pub enum TypeKind {
 #[derive(Clone, Debug)]
 pub struct Path {
     /// For an external target, as full as the imports make it; otherwise as written.
-    pub segments: Vec<Name>,
+    pub segments: Segments,
     pub target: Target,
     /// Type arguments given anywhere on the path.
     pub type_args: Vec<Type>,
@@ -73,13 +76,20 @@ pub enum Target {
 
 impl Type {
     pub fn new(kind: TypeKind) -> Self {
-        static ALL: LazyLock<Mutex<FxHashSet<&'static TypeKind>>> = LazyLock::new(Mutex::default);
+        const USUAL_TYPES: usize = 7_000;
+        static ALL: LazyLock<Mutex<HashTable<(u64, Type)>>> =
+            LazyLock::new(|| Mutex::new(HashTable::with_capacity(USUAL_TYPES)));
+        let hash = FxBuildHasher.hash_one(&kind);
         let mut all = ALL.lock().unwrap_or_else(PoisonError::into_inner);
-        Self(all.get(&kind).copied().unwrap_or_else(|| {
-            let kind = &*Box::leak(Box::new(kind));
-            all.insert(kind);
-            kind
-        }))
+        let entry = all.entry(
+            hash,
+            |(known, ty)| *known == hash && **ty == kind,
+            |(hash, _)| *hash,
+        );
+        entry
+            .or_insert_with(|| (hash, Self(Box::leak(Box::new(kind)))))
+            .get()
+            .1
     }
 }
 

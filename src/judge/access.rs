@@ -390,7 +390,6 @@ impl<'e> Access<'e> {
             let rows: Vec<_> = all
                 .data()
                 .filter(|one| matches!(one.origin.root, Root::Row(_)))
-                .copied()
                 .collect();
             for one in rows {
                 let source = one

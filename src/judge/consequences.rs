@@ -144,7 +144,7 @@ impl<'a> World<'a> {
         let uses_it_below = |depth: usize| {
             let Some(inner) = self
                 .unit_at(write.trail[depth])
-                .and_then(|unit| self.flow.traces.get(&unit))
+                .and_then(|unit| self.flow.trace(unit))
             else {
                 return true;
             };

@@ -128,7 +128,7 @@ impl<'a> World<'a> {
             for helper in self
                 .flow
                 .helpers
-                .get(&unit)
+                .get(unit)
                 .into_iter()
                 .flatten()
                 .filter(|_| depth < MAX_HELPER_DEPTH)

@@ -225,7 +225,7 @@ impl<'a> Pair<'a> {
             return false;
         }
         let (theirs, mine) = (self.read.own_key(), self.write.key(world));
-        let is_from_read = |one: &Dependency| match self.read.reading(one.origin) {
+        let is_from_read = |one: Dependency| match self.read.reading(one.origin) {
             Reading::Column(column, _) => {
                 self.read.is_key_column(column)
                     || self
@@ -237,7 +237,7 @@ impl<'a> Pair<'a> {
             Reading::WholeRow => true,
             _ => false,
         };
-        let is_new = |one: &Dependency| {
+        let is_new = |one: Dependency| {
             let root = one.origin.root;
             world.is_new_row(root)
                 || matches!(root, Root::Fresh(_))
@@ -360,7 +360,7 @@ impl<'a> Pair<'a> {
                 all.push((
                     *column,
                     self.read.reading(one.origin),
-                    Dependency { change, ..*one },
+                    Dependency { change, ..one },
                 ));
             }
         }

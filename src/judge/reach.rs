@@ -127,7 +127,7 @@ impl World<'_> {
             return Some(Reach::StartUp);
         }
         let serves = || {
-            self.flow.traces.get(&unit).is_some_and(|trace| {
+            self.flow.trace(unit).is_some_and(|trace| {
                 self.events(trace)
                     .any(|event| matches!(event.action, Action::Start))
             })

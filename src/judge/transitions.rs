@@ -16,7 +16,7 @@ impl<'a> World<'a> {
         let all = self.flow.writes.get(&table).map_or(&[][..], Vec::as_slice);
         all.iter().filter_map(|(unit, id)| {
             Some((
-                self.flow.traces.get(unit)?,
+                self.flow.trace(*unit)?,
                 Access::writing(self, &self.flow[*id])?,
             ))
         })

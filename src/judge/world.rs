@@ -132,7 +132,7 @@ impl<'a> World<'a> {
 
     pub fn callers(&self, unit: Unit) -> &'a [CallSite] {
         self.asked.borrow_mut().push(unit);
-        self.flow.callers.get(&unit).map_or(&[], Vec::as_slice)
+        self.flow.callers.get(unit).map_or(&[], Vec::as_slice)
     }
 
     /// Whether something outside the call graph can call it: a router, a scheduler, another crate.

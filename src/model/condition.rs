@@ -2,19 +2,16 @@
 
 use super::{Case, EventId, Fact, Facts, Root, Shape, Tag, Test, Value};
 use rustc_hash::FxBuildHasher;
-use std::cell::RefCell;
+use std::cell::Cell;
 use std::hash::BuildHasher;
 
 /// A test of something made from more inputs than this says nothing about any of them.
 const MAX_INPUTS: usize = 4;
-const RECENT_CLAIMS: usize = 1024;
-
-/// A claim's hash, and the types of its operands, which that leaves out.
-type ClaimKey = (u64, [Option<crate::ir::Type>; 2]);
+const RECENT_CLAIMS: usize = 512;
 
 thread_local! {
-    /// The latest claims by hash, each with its two sides.
-    static RECENT: RefCell<Vec<Option<(ClaimKey, Condition)>>> = RefCell::new(vec![None; RECENT_CLAIMS]);
+    /// The latest claims, by their hash with the types of their operands.
+    static RECENT: [Cell<Option<(u64, Fact)>>; RECENT_CLAIMS] = const { [const { Cell::new(None) }; RECENT_CLAIMS] };
 }
 
 /// What holds on each side of a test; `None` where that side is impossible.
@@ -47,7 +44,7 @@ impl Condition {
                 value.peeled().clone()
             }
             _ if value.as_constant().is_some() && !value.is_symbolic() => value,
-            _ => Value::mixed(value.dependencies().data().copied().collect()),
+            _ => Value::mixed(value.dependencies().data().collect()),
         };
         let subject = plain(subject);
         let test = match test {
@@ -83,19 +80,17 @@ impl Condition {
             return Self::unknown();
         }
         let hash = FxBuildHasher.hash_one((&subject, &test));
-        let key = (hash, [subject.ty, other.and_then(|other| other.ty)]);
-        let sides = || {
-            let fact = Fact::new(subject, test, hash, is_observed);
-            let side = |holds| Some(Facts::from(fact.with_outcome(holds)));
-            Self {
-                if_true: side(true),
-                if_false: side(false),
-            }
+        let key = FxBuildHasher.hash_one((hash, subject.ty, other.and_then(|other| other.ty)));
+        let slot = key as usize % RECENT_CLAIMS;
+        let fact = match RECENT.with(|recent| recent[slot].get()) {
+            Some((known, fact)) if known == key => fact,
+            _ => Fact::new(subject, test, hash, is_observed),
         };
-        RECENT.with_borrow_mut(|recent| match &mut recent[hash as usize % RECENT_CLAIMS] {
-            Some((known, sides)) if *known == key => sides.clone(),
-            slot => slot.insert((key, sides())).1.clone(),
-        })
+        RECENT.with(|recent| recent[slot].set(Some((key, fact))));
+        Self {
+            if_true: Some(fact.into()),
+            if_false: Some(fact.with_outcome(false).into()),
+        }
     }
 
     /// Whether a statement found or changed a row.

@@ -4,22 +4,34 @@ use std::rc::Rc;
 
 use arrayvec::ArrayVec;
 
+use super::packed::Packed;
 use super::{Change, Dependency, EventId, Origin, Role, Root, Shape, Value};
 
 /// The most dependencies that one value keeps.
 const MAX_DEPENDENCIES: usize = 16;
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Dependencies(Option<Rc<[Dependency]>>);
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Dependencies(Set);
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+enum Set {
+    /// The commonest, which needs no allocation.
+    AtMostOne(Option<Packed>),
+    Several(Rc<[Packed]>),
+}
+
+impl Default for Dependencies {
+    fn default() -> Self {
+        Self(Set::AtMostOne(None))
+    }
+}
 
 /// Dependencies that are being put together, on the stack.
 #[derive(Default)]
 pub struct Gathering {
     /// All so far, while that is another value's set, unchanged.
     passed_on: Dependencies,
-    items: ArrayVec<Dependency, MAX_DEPENDENCIES>,
-    /// Of the items' origins.
-    keys: ArrayVec<u64, MAX_DEPENDENCIES>,
+    items: ArrayVec<Packed, MAX_DEPENDENCIES>,
     /// One bit for each origin that was added, by its hash, which saves most searches.
     seen: u64,
     /// Once it is full, a worth that no item is below.
@@ -29,46 +41,42 @@ pub struct Gathering {
 impl Gathering {
     #[inline(always)]
     pub fn add(&mut self, new: Dependency) {
-        if !self.passed_on.is_empty() {
-            self.take_over();
-        }
-        let key = new.origin.key();
-        if self.seen & bit(key) != 0
-            && let Some(index) = self.keys.iter().position(|known| *known == key)
+        self.take_over();
+        self.insert(new.into());
+    }
+
+    #[inline(always)]
+    fn insert(&mut self, new: Packed) {
+        if self.seen & bit(new) != 0
+            && let Some(old) = self.items.iter_mut().find(|old| old.key() == new.key())
         {
-            let old = &mut self.items[index];
-            old.change = old.change.max(new.change);
-            old.role = old.role.max(new.role);
-        } else if !self.items.is_full() {
-            self.push(new, key);
+            *old = old.merged(new);
+        } else if self.items.try_push(new).is_ok() {
+            self.seen |= bit(new);
         } else if self.floor < Some(new.worth()) {
-            self.replace_weakest(new, key);
+            self.replace_weakest(new);
         }
     }
 
     #[inline(always)]
-    fn push(&mut self, new: Dependency, key: u64) {
-        self.items.push(new);
-        self.keys.push(key);
-        self.seen |= bit(key);
-    }
-
-    #[inline(never)]
     fn take_over(&mut self) {
-        for one in std::mem::take(&mut self.passed_on).iter() {
-            self.push(*one, one.origin.key());
+        if !self.passed_on.is_empty() {
+            for one in std::mem::take(&mut self.passed_on).packed() {
+                self.items.push(*one);
+                self.seen |= bit(*one);
+            }
         }
     }
 
     #[inline(never)]
-    fn replace_weakest(&mut self, new: Dependency, key: u64) {
-        let weakest = self.items.iter().map(Dependency::worth).zip(0..).min();
+    fn replace_weakest(&mut self, new: Packed) {
+        let weakest = self.items.iter().map(|one| one.worth()).zip(0..).min();
         self.floor = weakest.map(|(worth, _)| worth);
         if let Some((worth, index)) = weakest
             && worth < new.worth()
         {
-            (self.items[index], self.keys[index]) = (new, key);
-            self.seen |= bit(key);
+            self.items[index] = new;
+            self.seen |= bit(new);
         }
     }
 
@@ -82,14 +90,17 @@ impl Gathering {
         if others.is_empty() {
             return;
         }
-        let is_first = self.items.is_empty()
-            && (self.passed_on.is_empty() || self.passed_on.is_shared_with(others));
+        let is_first =
+            self.items.is_empty() && (self.passed_on.is_empty() || self.passed_on == *others);
         if is_first && change == Change::Carried && role == Role::Plain {
             return self.passed_on.clone_from(others);
         }
-        others
-            .iter()
-            .for_each(|other| self.add_through(*other, change, role));
+        self.take_over();
+        for other in others.packed() {
+            if let Some(new) = other.through(change, role) {
+                self.insert(new);
+            }
+        }
     }
 
     /// Adds what a value depends on, after one more change.
@@ -103,29 +114,20 @@ impl Gathering {
 
     #[inline(always)]
     pub fn add_through(&mut self, other: Dependency, change: Change, role: Role) {
-        let change = other.change.then(change);
-        // Below data, which column it was no longer matters, and a choice by an argument says nothing.
-        let origin = match other.origin.root {
-            _ if change >= Change::Carried => other.origin,
-            root @ (Root::Row(_) | Root::Count(_) | Root::Fresh(_)) => root.into(),
-            Root::Parameter(_) if change == Change::Vague => other.origin,
-            _ => return,
-        };
-        self.add(Dependency {
-            origin,
-            change,
-            role: other.role.then(role),
-        });
+        if let Some(new) = Packed::from(other).through(change, role) {
+            self.take_over();
+            self.insert(new);
+        }
     }
 }
 
-fn bit(key: u64) -> u64 {
-    1 << (key.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 58)
+fn bit(one: Packed) -> u64 {
+    1 << (one.key().wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 58)
 }
 
 impl Dependencies {
     pub fn on(origin: Origin) -> Self {
-        Self(Some(Rc::new([origin.into()])))
+        Self(Set::AtMostOne(Some(Dependency::from(origin).into())))
     }
 
     pub fn gather(fill: impl FnOnce(&mut Gathering)) -> Self {
@@ -133,7 +135,8 @@ impl Dependencies {
         fill(&mut all);
         match &all.items[..] {
             [] => all.passed_on,
-            items => Self(Some(items.into())),
+            [only] => Self(Set::AtMostOne(Some(*only))),
+            items => Self(Set::Several(items.into())),
         }
     }
 
@@ -145,20 +148,25 @@ impl Dependencies {
         });
     }
 
-    fn is_shared_with(&self, other: &Self) -> bool {
-        self.0.as_ref().map(Rc::as_ptr) == other.0.as_ref().map(Rc::as_ptr)
+    #[inline(always)]
+    fn packed(&self) -> &[Packed] {
+        match &self.0 {
+            Set::AtMostOne(one) => one.as_slice(),
+            Set::Several(all) => all,
+        }
     }
 
-    pub fn iter(&self) -> std::slice::Iter<'_, Dependency> {
-        self.0.as_deref().unwrap_or_default().iter()
+    #[inline(always)]
+    pub fn iter(&self) -> impl DoubleEndedIterator<Item = Dependency> + Clone {
+        self.packed().iter().map(|one| Dependency::from(*one))
     }
 
-    pub fn data(&self) -> impl Iterator<Item = &Dependency> {
+    pub fn data(&self) -> impl Iterator<Item = Dependency> {
         self.iter().filter(|dependency| dependency.is_data())
     }
 
     pub fn is_empty(&self) -> bool {
-        self.0.is_none()
+        matches!(self.0, Set::AtMostOne(None))
     }
 
     pub fn events(&self) -> impl Iterator<Item = EventId> {

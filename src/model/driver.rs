@@ -295,10 +295,10 @@ impl Value {
             Shape::Cases(_) => self.map_case(Tag::Some, |inner| inner.map_rows(change)),
             Shape::List(list) => {
                 let items = list.items.iter().map(change).collect();
-                Value::new(Shape::List(super::List {
+                Value::from(super::List {
                     items,
-                    ..list.clone()
-                }))
+                    ..super::List::clone(list)
+                })
             }
             _ => change(self),
         }

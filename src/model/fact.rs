@@ -148,6 +148,11 @@ impl Fact {
         self.claim.events.iter().copied()
     }
 
+    /// One bit, by its claim. A set of these saves most searches of a list.
+    fn bit(&self) -> u64 {
+        1 << (self.tag % 64)
+    }
+
     fn has_same_claim(&self, other: &Self) -> bool {
         self.tag == other.tag
             && (std::ptr::eq(self.claim, other.claim) || self.claim.hash == other.claim.hash)
@@ -222,23 +227,37 @@ impl FromIterator<Fact> for Facts {
     fn from_iter<I: IntoIterator<Item = Fact>>(facts: I) -> Self {
         let mut all = Conjunction::default();
         for fact in facts {
-            if all.0.is_full() {
+            if all.all.is_full() {
                 all.trim();
             }
-            all.0.push(fact);
+            all.push(fact);
         }
         all.trim();
         all.finish()
     }
 }
 
+fn bits(facts: &[Fact]) -> u64 {
+    facts.iter().fold(0, |all, fact| all | fact.bit())
+}
+
 /// Facts that are being put together, on the stack.
 #[derive(Default)]
-pub(super) struct Conjunction(ArrayVec<Fact, { 2 * MAX_FACTS }>);
+pub(super) struct Conjunction {
+    all: ArrayVec<Fact, { 2 * MAX_FACTS }>,
+    /// Of every fact that was added.
+    bits: u64,
+}
 
 impl Conjunction {
+    #[inline(always)]
+    fn push(&mut self, fact: Fact) {
+        self.all.push(fact);
+        self.bits |= fact.bit();
+    }
+
     fn trim(&mut self) {
-        let all = &mut self.0;
+        let all = &mut self.all;
         while all.len() > MAX_FACTS {
             let (mut least, mut index) = (u8::MAX, 0);
             for (at, worth) in all[..all.len() - 4].iter().map(Fact::worth).enumerate() {
@@ -253,27 +272,31 @@ impl Conjunction {
     /// A later fact replaces an earlier one about the same claim, unless it is uncertain.
     #[inline]
     pub fn and(&mut self, later: &[Fact]) {
-        let mut earlier = self.0.len();
+        let mut earlier = self.all.len();
         for fact in later {
+            if self.bits & fact.bit() == 0 {
+                self.push(*fact);
+                continue;
+            }
             let is_alike = |old: &Fact| old.has_same_claim(fact);
-            let mut known = self.0[..earlier].iter().filter(|old| is_alike(old));
+            let mut known = self.all[..earlier].iter().filter(|old| is_alike(old));
             if fact.is_certain {
-                while let Some(index) = self.0[..earlier].iter().position(is_alike) {
-                    self.0.remove(index);
+                while let Some(index) = self.all[..earlier].iter().position(is_alike) {
+                    self.all.remove(index);
                     earlier -= 1;
                 }
             } else if known.any(|old| old.is_certain || old.holds == fact.holds) {
                 continue;
             }
-            self.0.push(*fact);
+            self.push(*fact);
         }
-        if self.0.len() > MAX_FACTS {
+        if self.all.len() > MAX_FACTS {
             self.trim();
         }
     }
 
     pub fn finish(&self) -> Facts {
-        Facts((!self.0.is_empty()).then(|| self.0[..].into()))
+        Facts((!self.all.is_empty()).then(|| self.all[..].into()))
     }
 }
 
@@ -331,7 +354,7 @@ impl Facts {
             return later.clone();
         }
         let mut all = Conjunction::default();
-        self.iter().for_each(|fact| all.0.push(*fact));
+        self.iter().for_each(|fact| all.push(*fact));
         all.and(later.iter().as_slice());
         all.finish()
     }
@@ -340,8 +363,8 @@ impl Facts {
         let mut kept = Conjunction::default();
         self.iter()
             .filter(|fact| keep(fact))
-            .for_each(|fact| kept.0.push(*fact));
-        if kept.0.len() == self.iter().len() {
+            .for_each(|fact| kept.push(*fact));
+        if kept.all.len() == self.iter().len() {
             self.clone()
         } else {
             kept.finish()
@@ -363,10 +386,12 @@ impl Facts {
         if self.is_shared_with(common) {
             return Self::default();
         }
+        let possible = bits(common.iter().as_slice());
         self.retained(|fact| {
-            !common
-                .iter()
-                .any(|other| other.is_same(fact) && other.is_certain >= fact.is_certain)
+            possible & fact.bit() == 0
+                || !common
+                    .iter()
+                    .any(|other| other.is_same(fact) && other.is_certain >= fact.is_certain)
         })
     }
 
@@ -379,7 +404,7 @@ impl Facts {
         self.split(other, &mut common, |_| {});
         match [self, other]
             .into_iter()
-            .find(|side| side.is_exactly(&common.0))
+            .find(|side| side.is_exactly(&common.all))
         {
             Some(side) => side.clone(),
             None => common.finish(),
@@ -389,11 +414,16 @@ impl Facts {
     /// Adds those that `other` has too to `common`, and hands the rest to `own`.
     fn split(&self, other: &Self, common: &mut Conjunction, mut own: impl FnMut(Fact)) {
         let theirs = other.iter().as_slice();
+        let possible = bits(theirs);
         for (index, mine) in self.iter().enumerate() {
+            if possible & mine.bit() == 0 {
+                own(*mine);
+                continue;
+            }
             // Two paths mostly begin alike.
             let beside = theirs.get(index).filter(|theirs| theirs.is_same(mine));
             match beside.or_else(|| theirs.iter().find(|theirs| theirs.is_same(mine))) {
-                Some(theirs) => common.0.push(Fact {
+                Some(theirs) => common.push(Fact {
                     is_certain: mine.is_certain && theirs.is_certain,
                     ..*mine
                 }),
@@ -411,17 +441,11 @@ impl Facts {
         let mut all = Conjunction::default();
         let mut mine = Conjunction::default();
         let mut theirs = Conjunction::default();
-        self.split(other, &mut all, |fact| mine.0.push(fact));
-        other.split(self, &mut Conjunction::default(), |fact| {
-            theirs.0.push(fact)
-        });
+        self.split(other, &mut all, |fact| mine.push(fact));
+        other.split(self, &mut Conjunction::default(), |fact| theirs.push(fact));
         for (side, others) in [(&mine, &theirs), (&theirs, &mine)] {
-            for fact in side
-                .0
-                .iter()
-                .filter(|fact| fact.survives(&side.0, &others.0))
-            {
-                all.0.push(fact.weakened());
+            for fact in side.all.iter().filter(|fact| fact.survives(side, others)) {
+                all.push(fact.weakened());
             }
         }
         all.trim();
@@ -431,8 +455,10 @@ impl Facts {
 
 impl Fact {
     /// Whether it stays where the path with the facts `own` meets the one with `others`.
-    fn survives(&self, own: &[Fact], others: &[Fact]) -> bool {
-        let is_opposed = |fact: &Fact, by: &[Fact]| by.iter().any(|other| other.is_opposite(fact));
+    fn survives(&self, own: &Conjunction, others: &Conjunction) -> bool {
+        let is_opposed = |fact: &Fact, by: &Conjunction| {
+            by.bits & fact.bit() != 0 && by.all.iter().any(|other| other.is_opposite(fact))
+        };
         if !is_opposed(self, others) {
             return self.failure().is_none() && (self.is_observed || self.kind == Kind::LessThan);
         }
@@ -441,6 +467,7 @@ impl Fact {
             |other: &&Fact| other.failure().is_none() && other.events().any(|id| self.concerns(id));
         self.is_observed
             && others
+                .all
                 .iter()
                 .filter(is_further_test)
                 .any(|other| !is_opposed(other, own))

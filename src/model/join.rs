@@ -242,7 +242,7 @@ fn join_lists(alternatives: &[Alternative]) -> Value {
     let mut is_same_length = true;
     for (index, (_, value)) in alternatives.iter().enumerate() {
         let list = match value.shape() {
-            Shape::List(list) => list.clone(),
+            Shape::List(list) => List::clone(list),
             _ => List {
                 items: vec![value.element()],
                 follows: Some(value.clone()),
@@ -267,7 +267,7 @@ fn join_lists(alternatives: &[Alternative]) -> Value {
     {
         joined.follows = Some(emptiness(alternatives).unwrap_or_else(Value::unknown));
     }
-    Value::new(Shape::List(joined))
+    Value::from(joined)
 }
 
 /// On which paths a list that is filled item by item, such as one of errors, is still empty.

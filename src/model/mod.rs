@@ -9,6 +9,7 @@ mod fact;
 mod join;
 mod operands;
 mod origin;
+mod packed;
 mod parts;
 mod sent;
 mod session;

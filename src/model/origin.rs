@@ -31,6 +31,11 @@ pub enum Root {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Place(u32);
 
+/// How many of the low bits an origin's key takes.
+pub(super) const KEY_BITS: u32 = 59;
+const KIND_SHIFT: u32 = 32;
+const PATH_SHIFT: u32 = 36;
+
 type Fields = [Option<Name>; 4];
 
 /// Each sequence of fields once, so that an origin is three words long. Values never leave their thread.
@@ -150,7 +155,27 @@ impl Origin {
             Root::Clock => (7, 0),
             Root::Opaque(place) => (8, place.0),
         };
-        u64::from(self.path) << 36 | kind << 32 | u64::from(index)
+        u64::from(self.path) << PATH_SHIFT | kind << KIND_SHIFT | u64::from(index)
+    }
+
+    #[inline(always)]
+    pub(super) fn of_key(key: u64) -> Self {
+        let index = key as u32;
+        let root = match key >> KIND_SHIFT & 0xf {
+            0 => Root::Parameter(index),
+            1 => Root::Static(ConstId(index)),
+            2 => Root::Row(EventId(index)),
+            3 => Root::Count(EventId(index)),
+            4 => Root::Error(EventId(index)),
+            5 => Root::Observed(EventId(index)),
+            6 => Root::Fresh(Place(index)),
+            7 => Root::Clock,
+            _ => Root::Opaque(Place(index)),
+        };
+        Self {
+            root,
+            path: (key >> PATH_SHIFT) as u32,
+        }
     }
 
     pub(super) fn has_fields(self) -> bool {
@@ -190,7 +215,10 @@ impl Origin {
         let path = FIELD_PATHS.with_borrow_mut(|FieldPaths { paths, longer }| {
             *longer.entry((self.path, name)).or_insert_with(|| {
                 let mut fields = paths[self.path as usize];
-                let Some(free) = fields.iter_mut().find(|field| field.is_none()) else {
+                let Some(free) = fields
+                    .iter_mut()
+                    .find(|field| field.is_none() && paths.len() < 1 << (KEY_BITS - PATH_SHIFT))
+                else {
                     return self.path;
                 };
                 *free = Some(name);
@@ -222,12 +250,6 @@ impl Change {
     }
 }
 
-impl std::hash::Hash for Dependency {
-    fn hash<H: std::hash::Hasher>(&self, state: &mut H) {
-        state.write_u64(self.origin.key() ^ (self.change as u64) << 60 ^ (self.role as u64) << 58);
-    }
-}
-
 impl From<Origin> for Dependency {
     fn from(origin: Origin) -> Self {
         Self {
@@ -239,12 +261,6 @@ impl From<Origin> for Dependency {
 }
 
 impl Dependency {
-    /// What is kept when there are too many.
-    pub(super) fn worth(&self) -> u8 {
-        let is_read = matches!(self.origin.root, Root::Row(_)) && self.is_data();
-        u8::from(is_read || matches!(self.origin.root, Root::Fresh(_))) << 4 | self.change as u8
-    }
-
     /// Whether the origin's data is in the value, and did not merely choose it.
     pub fn is_data(&self) -> bool {
         self.change >= Change::Carried

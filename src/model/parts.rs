@@ -1,6 +1,6 @@
 //! The fields and elements of a value, and what operators make of it.
 
-use super::{Change, Dependencies, Dependency, Fact, Facts, List, Role, Root, types};
+use super::{Change, Dependencies, Dependency, Fact, Facts, Role, Root, types};
 use super::{LENGTH, Order, Shape, Tag, Value, position_name};
 use crate::ir::{Operator, TypeKind};
 use crate::source::Name;
@@ -85,9 +85,9 @@ impl Value {
         if !self.has_arithmetic() {
             return self.clone();
         }
-        let plain = |one: &Dependency| Dependency {
+        let plain = |one: Dependency| Dependency {
             change: one.change.min(Change::Carried),
-            ..*one
+            ..one
         };
         let shape = match self.shape() {
             Shape::Cases(cases) => Shape::Cases(
@@ -156,10 +156,7 @@ impl Value {
     /// What holds for each item of a list that was filtered.
     pub fn item_facts(&self) -> &[Fact] {
         match self.peeled().shape() {
-            Shape::List(List {
-                follows: Some(source),
-                ..
-            }) => match source.shape() {
+            Shape::List(list) if let Some(source) = &list.follows => match source.shape() {
                 Shape::Cases(cases)
                     if let [kept, _] = &cases[..]
                         && kept.tag == Tag::Other =>
@@ -246,28 +243,28 @@ impl Value {
 /// `None` if that says nothing new.
 fn narrow(all: &Dependencies, name: Name) -> Option<Dependencies> {
     let named =
-        |one: &&Dependency| one.change != Change::Chosen && one.origin.last_field() == Some(name);
+        |one: &Dependency| one.change != Change::Chosen && one.origin.last_field() == Some(name);
     if all.iter().any(|one| named(&one)) {
-        let restored = |one: &Dependency| Dependency {
+        let restored = |one: Dependency| Dependency {
             change: one.change.max(Change::Carried),
-            ..*one
+            ..one
         };
         return Some(all.iter().filter(named).map(restored).collect());
     }
-    let narrowed = |one: &Dependency| match (one.origin.root, one.origin.has_fields(), one.change) {
-        (Root::Count(_), ..) | (_, _, Change::Chosen) => *one,
+    let narrowed = |one: Dependency| match (one.origin.root, one.origin.has_fields(), one.change) {
+        (Root::Count(_), ..) | (_, _, Change::Chosen) => one,
         (Root::Row(_), false, Change::Combined | Change::Vague) => Dependency {
             origin: one.origin.field(name),
             change: Change::Carried,
-            ..*one
+            ..one
         },
         (_, _, Change::Carried) => Dependency {
             origin: one.origin.field(name),
-            ..*one
+            ..one
         },
-        _ => *one,
+        _ => one,
     };
     all.iter()
-        .any(|one| narrowed(one) != *one)
+        .any(|one| narrowed(one) != one)
         .then(|| all.iter().map(narrowed).collect())
 }

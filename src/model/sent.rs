@@ -19,6 +19,8 @@ pub struct Sent {
     pub is_plain_read: bool,
     /// It takes many rows at once, from a list of values or an array.
     pub is_batch: bool,
+    /// It writes a column from an expression over the same column.
+    pub computes: bool,
     /// The placeholders in the filters of all its parts.
     pub filter_inputs: Vec<crate::sql::Placeholder>,
 }
@@ -63,6 +65,17 @@ impl Sent {
             filter_inputs: filter_inputs.collect(),
             is_batch: query.is_some_and(|query| query.many_rows)
                 || parts.iter().any(|part| !part.table_functions.is_empty()),
+            computes: query.and_then(|query| query.write()).is_some_and(|write| {
+                let on_conflict = write
+                    .conflict
+                    .iter()
+                    .flat_map(|conflict| &conflict.assignments);
+                write
+                    .assignments
+                    .iter()
+                    .chain(on_conflict)
+                    .any(|one| one.value.columns().any(|name| name == one.column))
+            }),
             writes: query.is_some_and(|query| query.write().is_some()),
             locks_rows: query.is_some_and(|query| query.locking_part().is_some()),
             advisory: query.and_then(|query| Some(query.advisory()?.0)),

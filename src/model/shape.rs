@@ -60,9 +60,9 @@ pub enum Shape {
         fields: Vec<(Name, Value)>,
         rest: Option<Value>,
     },
-    List(List),
+    List(Box<List>),
     Text(Text),
-    Builder(Builder),
+    Builder(Box<Builder>),
     Handle(Handle),
     /// A held in-process lock, and what it protects.
     Guard(EventId, Value),
@@ -120,6 +120,12 @@ pub enum Order {
     Given,
     Hash,
     Sorted,
+}
+
+impl From<List> for Value {
+    fn from(list: List) -> Self {
+        Self::new(Shape::List(Box::new(list)))
+    }
 }
 
 impl Hash for FunctionPath {

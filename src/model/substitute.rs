@@ -93,6 +93,7 @@ impl Substitution {
     pub fn value(&mut self, value: &Value) -> Value {
         let result = match value.shape() {
             _ if !self.changes(value.contents()) => return value.clone(),
+            _ if !self.has_arguments() && !self.forgets_in(value) => return value.clone(),
             Shape::Exact(origin) => self.origin(*origin),
             shape if !value.is_shared() => self.shape(shape),
             _ if let Some(known) = self.values.get(&value.address()) => known.clone(),
@@ -103,6 +104,29 @@ impl Substitution {
             }
         };
         result.or_typed(value.ty.as_ref())
+    }
+
+    /// Looking costs less than a copy, and most of a result rests on events that are kept.
+    fn forgets_in(&self, value: &Value) -> bool {
+        let is_lost = |id: EventId| self.renamed(id).is_none();
+        let mut forgets = |inner: &Value| {
+            match inner.shape() {
+                Shape::Exact(origin) => origin.root.event().is_some_and(is_lost),
+                Shape::Mixed(all) => all.events().any(is_lost),
+                Shape::Cases(cases) => cases
+                    .iter()
+                    .flat_map(|case| case.when.iter())
+                    .any(|fact| !self.keeps(fact)),
+                Shape::List(list) => list.follows.iter().any(|source| self.forgets_in(source)),
+                _ => false,
+            }
+            .then_some(())
+        };
+        let contents = value.contents();
+        contents.closures
+            || contents.code
+            || contents.resources
+            || value.find(&mut forgets).is_some()
     }
 
     /// `None` if the arguments make these facts impossible.
@@ -195,24 +219,24 @@ impl Substitution {
                     .collect(),
                 rest: self.optional(rest),
             },
-            Shape::List(list) => Shape::List(List {
+            Shape::List(list) => Shape::List(Box::new(List {
                 items: list
                     .items
                     .iter()
                     .map(|item| self.item(item, list))
                     .collect(),
                 follows: self.optional(&list.follows),
-                ..*list
-            }),
+                ..**list
+            })),
             Shape::Text(text) => Shape::Text(self.text(text)),
-            Shape::Builder(builder) => Shape::Builder(Builder {
+            Shape::Builder(builder) => Shape::Builder(Box::new(Builder {
                 parts: builder
                     .parts
                     .iter()
                     .map(|(key, part)| (*key, self.value(part)))
                     .collect(),
-                ..*builder
-            }),
+                ..**builder
+            })),
             Shape::Handle(handle) => Shape::Handle(Handle {
                 kind: handle.kind,
                 opened: self.event(handle.opened),
@@ -238,7 +262,7 @@ impl Substitution {
 
     fn mixed(&mut self, old: &Dependencies) -> Value {
         Value::mixed(Dependencies::gather(|all| {
-            for mut one in old.iter().copied() {
+            for mut one in old.iter() {
                 if let Some(Shape::Exact(whole)) = self.argument(one.origin).map(Value::shape) {
                     all.add_through(whole.followed_like(one.origin).into(), one.change, one.role);
                 } else if matches!(one.origin.root, Root::Parameter(_)) && self.has_arguments() {

@@ -53,7 +53,7 @@ impl From<Text> for Value {
 
 impl From<Builder> for Value {
     fn from(builder: Builder) -> Self {
-        Self::new(Shape::Builder(builder))
+        Self::new(Shape::Builder(Box::new(builder)))
     }
 }
 

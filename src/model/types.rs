@@ -95,7 +95,7 @@ pub fn of_success(tag: Tag) -> Type {
 
 pub fn named(name: &str) -> Type {
     Type::new(TypeKind::External {
-        path: vec![name.into()],
+        path: [name.into()].into(),
         args: Vec::new(),
     })
 }

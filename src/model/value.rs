@@ -33,16 +33,9 @@ pub struct Value {
 struct Node {
     shape: Shape,
     hash: u64,
-    weight: u32,
+    weight: u16,
     contents: Contents,
     dependencies: OnceCell<Dependencies>,
-}
-
-/// What names a value that has no parts.
-#[derive(Clone, Copy, PartialEq, Hash)]
-enum Leaf {
-    Origin(u64),
-    Constant(Tag),
 }
 
 impl Hash for Value {
@@ -66,7 +59,7 @@ impl From<Root> for Value {
 
 impl From<Origin> for Value {
     fn from(origin: Origin) -> Self {
-        Self::recent(Leaf::Origin(origin.key()), || Shape::Exact(origin))
+        Self::recent(origin.key(), || Shape::Exact(origin))
     }
 }
 
@@ -83,7 +76,7 @@ impl Value {
             weight += if change == Change::Chosen {
                 1
             } else {
-                child.node.weight
+                child.weight()
             };
             contents.include(child.node.contents);
         });
@@ -113,7 +106,7 @@ impl Value {
             node: Rc::new(Node {
                 shape,
                 hash,
-                weight,
+                weight: weight as u16,
                 contents,
                 dependencies: OnceCell::new(),
             }),
@@ -129,17 +122,19 @@ impl Value {
     }
 
     /// The same few origins and constants are asked for again and again, so the latest are kept.
-    fn recent(key: Leaf, shape: impl FnOnce() -> Shape) -> Self {
-        const SLOTS: usize = 2048;
-        thread_local!(static RECENT: RefCell<Vec<Option<(Leaf, Value)>>> = RefCell::new(vec![None; SLOTS]));
-        let hash = FxBuildHasher.hash_one(key);
-        RECENT.with_borrow_mut(|recent| {
-            let slot = &mut recent[hash as usize % SLOTS];
-            match slot {
-                Some((known, value)) if *known == key => value.clone(),
-                _ => slot.insert((key, Self::leaf(shape()))).1.clone(),
+    #[inline(always)]
+    fn recent(key: u64, shape: impl FnOnce() -> Shape) -> Self {
+        // More would no longer be in the processor's cache, and cost more to find than to make.
+        const SLOTS: usize = 256;
+        type Slot = Option<(u64, Rc<Node>)>;
+        thread_local!(static RECENT: RefCell<[Slot; SLOTS]> = const { RefCell::new([const { None }; SLOTS]) });
+        let node = RECENT.with_borrow_mut(|recent| {
+            match &mut recent[FxBuildHasher.hash_one(key) as usize % SLOTS] {
+                Some((known, node)) if *known == key => node.clone(),
+                slot => slot.insert((key, Self::leaf(shape()).node)).1.clone(),
             }
-        })
+        });
+        Self { node, ty: None }
     }
 
     pub fn unknown() -> Self {
@@ -175,7 +170,7 @@ impl Value {
     }
 
     pub fn constant(tag: Tag) -> Self {
-        Self::recent(Leaf::Constant(tag), || {
+        Self::recent(FxBuildHasher.hash_one(tag), || {
             Shape::Cases(vec![Case {
                 tag,
                 when: Facts::default(),
@@ -205,19 +200,19 @@ impl Value {
     }
 
     pub fn list(items: Vec<Value>) -> Self {
-        Self::new(Shape::List(List {
+        Self::from(List {
             items,
             ..List::default()
-        }))
+        })
     }
 
     /// A list with one `item` for each of `follows`.
     pub fn list_following(item: Value, follows: Value) -> Self {
-        Self::new(Shape::List(List {
+        Self::from(List {
             items: vec![item],
             follows: Some(follows),
             ..List::default()
-        }))
+        })
     }
 
     /// With this type, unless it says nothing.
@@ -244,6 +239,10 @@ impl Value {
         }
     }
 
+    fn weight(&self) -> u32 {
+        self.node.weight.into()
+    }
+
     pub fn shape(&self) -> &Shape {
         &self.node.shape
     }
@@ -265,7 +264,7 @@ impl Value {
 
     /// Itself, or less of it if it has more than `most` nodes.
     pub fn blurred_past(self, most: u32) -> Self {
-        if self.node.weight <= most {
+        if self.weight() <= most {
             self
         } else {
             Self::outline(self.shape()).typed(self.ty.as_ref())
@@ -274,7 +273,7 @@ impl Value {
 
     /// Only the dependencies of a value or, for a struct, of each field, which keeps a row's columns apart.
     fn outline(shape: &Shape) -> Self {
-        let flat = |value: &Value| match value.node.weight {
+        let flat = |value: &Value| match value.weight() {
             ..=MAX_OUTLINED_FIELD => value.clone(),
             _ => Self::mixed(value.dependencies().clone()).typed(value.ty.as_ref()),
         };

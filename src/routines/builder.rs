@@ -169,7 +169,7 @@ impl Builder {
 
     pub fn path(&mut self, name: Name, span: Span) -> ExprId {
         let path = Path {
-            segments: vec![name],
+            segments: [name].into(),
             target: Target::External,
             type_args: Vec::new(),
         };

@@ -185,6 +185,15 @@ fn amount<'a>(
 /// An amount is read, paid out somewhere else, and then set to zero or replaced.
 fn drained<'a>(world: &World<'a>, pair: &Pair<'a>) -> Option<Race<'a>> {
     let (read, write) = (&pair.read, &pair.write);
+    // Asking the statements costs far less than asking their values.
+    let may_add = |event: &Event| event.sent().is_some_and(|sent| sent.computes);
+    if !world
+        .before(pair.trace, write.event)
+        .chain(world.after(pair.trace, write.event))
+        .any(may_add)
+    {
+        return None;
+    }
     let updated = write.updated();
     let mut overwritten = updated
         .iter()

@@ -17,9 +17,8 @@ pub fn explain(world: &World, line: Span) -> Option<Explanation> {
     };
     let innermost = world
         .flow
-        .traces
-        .keys()
-        .copied()
+        .traces()
+        .map(|trace| trace.unit)
         .filter(overlaps)
         .min_by_key(|unit| world.span(*unit).size());
     let unit = innermost.or_else(|| {
@@ -29,7 +28,7 @@ pub fn explain(world: &World, line: Span) -> Option<Explanation> {
         })
     })?;
     let mut sections = Vec::new();
-    if let Some(trace) = world.flow.traces.get(&unit) {
+    if let Some(trace) = world.flow.trace(unit) {
         let events = || world.events(trace);
         let pairs = events().flat_map(|event| outcomes(world, trace, event)).map(|(pair, outcome)| Entry {
             span: pair.write.event.site(),
@@ -164,7 +163,7 @@ fn entry<'a>(world: &World<'a>, event: &'a Event) -> Entry {
                 .dependencies
                 .iter()
                 .take(4)
-                .map(|one| input_name(world, one))
+                .map(|one| input_name(world, &one))
                 .collect();
             let value = term.constant().map_or_else(
                 || {

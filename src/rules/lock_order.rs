@@ -393,7 +393,7 @@ fn child_then_parent<'a>(
 
 fn between_functions<'a>(world: &World<'a>) -> Vec<Draft<'a>> {
     let mut orders: BTreeMap<(Name, Name, bool), (&Trace, Access, Access)> = BTreeMap::new();
-    for trace in world.flow.traces.values() {
+    for trace in world.flow.traces() {
         let in_transaction = |event: &&Event| {
             event.trail.len() <= 2
                 && event

@@ -104,7 +104,7 @@ fn shares_input(write: &Access, key: &Key, other: &Key) -> bool {
             .iter()
             .filter(|(column, _)| columns(key).any(|name| name == *column));
         terms
-            .flat_map(|(_, term)| term.dependencies.data().copied())
+            .flat_map(|(_, term)| term.dependencies.data())
             .collect()
     };
     let stem = |origin: Origin| {

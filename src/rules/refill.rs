@@ -34,7 +34,7 @@ pub(super) fn is_emptied_first(pair: &Pair) -> bool {
 /// Another caller adds such a row and deletes none first, so several of them are in order.
 pub(super) fn is_also_added_freely<'a>(world: &World<'a>, insert: &Access<'a>) -> bool {
     let deletes = |unit, _: Option<&crate::flow::CallSite>| {
-        world.flow.traces.get(&unit).is_some_and(|trace| {
+        world.flow.trace(unit).is_some_and(|trace| {
             world
                 .events(trace)
                 .filter_map(|event| event.query())

@@ -81,7 +81,11 @@ fn drafts_or_fault<'a>(
     (unit, event): Suspect,
     checks: &[(usize, &Check)],
 ) -> Result<Vec<Ranked<'a>>, Skipped> {
-    let drafts = || drafts_at(world, &world.flow.traces[&unit], &world.flow[event], checks);
+    let drafts = || {
+        world.flow.trace(unit).map_or_else(Vec::new, |trace| {
+            drafts_at(world, trace, &world.flow[event], checks)
+        })
+    };
     isolate("applying the rules", world.span(unit), drafts)
 }
 

@@ -304,7 +304,7 @@ fn is_lock(held: &Event) -> bool {
 fn is_returned_to(world: &World, event: &Event) -> bool {
     let helper = world
         .unit_at(event.origin())
-        .and_then(|unit| world.flow.traces.get(&unit));
+        .and_then(|unit| world.flow.trace(unit));
     helper.is_some_and(|helper| {
         world
             .events(helper)

@@ -15,7 +15,7 @@ pub const CHECKS: &[Check] = &[Check::Project(check)];
 fn check<'a>(world: &World<'a>) -> Vec<Draft<'a>> {
     let mut changers: FxHashMap<(Name, Name), &Event> = FxHashMap::default();
     let mut saves: Vec<(Pair, Vec<Name>)> = Vec::new();
-    for trace in world.flow.traces.values() {
+    for trace in world.flow.traces() {
         for write in world
             .events(trace)
             .filter_map(|event| Access::writing(world, event))

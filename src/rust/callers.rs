@@ -1,18 +1,20 @@
 //! Files what each body mentions under keys that its callees can look up. Knows nothing of seeds.
 
+use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use smallvec::SmallVec;
 
 use super::Program;
-use super::items::{BodySource, MentionKind, Site, WrittenPath};
+use super::items::{BodySource, Holder, MentionKind, Site, WrittenPath};
 use super::names::{Definition, Namespace};
+use super::program::FunctionEntry;
 use super::token::is_capitalised;
 use crate::ir::{FunctionId, Type, TypeKind};
 use crate::source::{FileId, Name};
 
 /// A word's hash, which is cheaper than interning it. A collision only makes more functions matter.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Word(u64);
 
 impl Word {
@@ -64,61 +66,93 @@ pub struct Callers {
     /// By the name of a type: the files that name it, and the fields, variables, getters and
     /// aliases that hold it.
     pub files: FxHashMap<Word, SmallVec<FileId, 4>>,
-    pub holders: FxHashMap<Word, FxHashSet<Name>>,
+    pub holders: FxHashMap<Word, SmallVec<Holder, 1>>,
 }
 
-impl Program<'_> {
-    pub(super) fn callers(&self) -> &Callers {
-        self.callers.get_or_init(|| {
-            let names = self
-                .functions()
-                .iter()
-                .map(|function| (function.name.as_str(), function.name));
-            let mut linker = Linker {
-                program: self,
-                callers: Callers::default(),
-                names: names.collect(),
-            };
-            linker.callers.by_key.reserve(2 * self.functions().len());
-            linker.link_program();
-            linker.callers
-        })
+/// How many functions one job links.
+const BATCH: usize = 256;
+
+impl Callers {
+    pub fn of(program: &Program) -> Self {
+        let renamed = program.items.imports.iter().filter_map(|import| {
+            import
+                .name
+                .filter(|name| import.path.names.last() != Some(name))
+        });
+        let names = program
+            .functions()
+            .iter()
+            .map(|function| function.name)
+            .chain(renamed);
+        let names = &names.map(|name| (Word::of(&name), name)).collect();
+        let macros = &program.macros.names().map(Word::of).collect();
+        let linker = || Linker {
+            program,
+            names,
+            macros,
+            links: Vec::new(),
+            used_as_values: Vec::new(),
+        };
+        let link_batch = |(batch, entries): (usize, &[FunctionEntry])| {
+            let mut linker = linker();
+            for (id, entry) in ((batch * BATCH) as u32..).map(FunctionId).zip(entries) {
+                if let Some(body) = &entry.source.body {
+                    linker.link_body(Node::Function(id), entry.source.site, body, false);
+                }
+            }
+            linker
+        };
+        let (batches, mut callers): (Vec<_>, _) = rayon::join(
+            || {
+                program
+                    .functions
+                    .par_chunks(BATCH)
+                    .enumerate()
+                    .map(link_batch)
+                    .collect()
+            },
+            || Self::of_types(program),
+        );
+        let mut items = linker();
+        items.link_items();
+        callers.by_key.reserve(2 * program.functions().len());
+        for linker in batches.into_iter().chain([items]) {
+            callers.used_as_values.extend(linker.used_as_values);
+            for (key, caller) in linker.links {
+                callers.by_key.entry(key).or_default().push(caller);
+            }
+        }
+        callers
+    }
+
+    fn of_types(program: &Program) -> Self {
+        let mut callers = Self::default();
+        for &(ty, file) in &program.type_words {
+            callers.files.entry(ty).or_default().push(file);
+        }
+        for &(ty, holder) in &program.items.holders {
+            callers.holders.entry(ty).or_default().push(holder);
+        }
+        for holders in callers.holders.values_mut() {
+            holders.sort_unstable_by_key(|holder| holder.name);
+            holders.dedup();
+        }
+        callers
     }
 }
 
 struct Linker<'a, 'p> {
     program: &'a Program<'p>,
-    callers: Callers,
     /// The names that functions have, or are imported under. Most mentions are of none of them.
-    names: FxHashMap<&'p str, Name>,
+    names: &'a FxHashMap<Word, Name>,
+    macros: &'a FxHashSet<Word>,
+    links: Vec<(Key, Caller)>,
+    used_as_values: Vec<FunctionId>,
 }
 
-impl<'p> Linker<'_, 'p> {
-    fn link_program(&mut self) {
+impl Linker<'_, '_> {
+    fn link_items(&mut self) {
         let program = self.program;
-        for import in &program.items.imports {
-            if let Some(name) = import
-                .name
-                .filter(|name| import.path.names.last() != Some(name))
-            {
-                self.names.insert(name.as_str(), name);
-            }
-        }
-        for &(ty, file) in &program.type_words {
-            self.callers.files.entry(ty).or_default().push(file);
-        }
-        for &(ty, holder) in &program.items.holders {
-            self.callers
-                .holders
-                .entry(Word::of(ty))
-                .or_default()
-                .insert(holder.into());
-        }
-        for (id, entry) in (0..).map(FunctionId).zip(&program.functions) {
-            if let Some(body) = &entry.source.body {
-                self.link_body(Node::Function(id), entry.source.site, body, false);
-            }
-        }
         for (constant, entry) in program.constants().iter().zip(&program.constants) {
             if let Some(body) = &entry.source.body {
                 self.link_body(
@@ -139,11 +173,11 @@ impl<'p> Linker<'_, 'p> {
         }
     }
 
-    fn link_body(&mut self, node: Node, site: Site, body: &BodySource<'p>, is_macro: bool) {
+    fn link_body(&mut self, node: Node, site: Site, body: &BodySource, is_macro: bool) {
         let file = self.program.items.scope(site.scope).file;
         // A macro may do the awaiting for its caller, or leave it to them.
         let is_project_macro =
-            |(kind, name, _)| kind == MentionKind::Macro && self.program.macros.has(name);
+            |(kind, name, _)| kind == MentionKind::Macro && self.macros.contains(&name);
         let handles_futures =
             body.mentions.handles_futures || is_macro || body.mentions.iter().any(is_project_macro);
         let caller = Caller {
@@ -152,27 +186,28 @@ impl<'p> Linker<'_, 'p> {
             handles_futures,
         };
         for (kind, last, words) in body.mentions.iter() {
-            match (kind, self.names.get(last)) {
+            match (kind, self.names.get(&last)) {
                 (MentionKind::Constant | MentionKind::Macro, _) => {
-                    self.add(Key::Item(Word::of(last)), caller)
+                    self.add(Key::Item(last), caller)
                 }
                 (
                     MentionKind::Method {
                         argument_count,
                         is_awaited,
+                        receiver,
                     },
                     Some(&name),
                 ) => {
-                    self.link_method(caller, site, (name, argument_count), words[0], is_awaited);
+                    self.link_method(caller, site, (name, argument_count), receiver, is_awaited);
                 }
                 // Names in a macro mean what they mean where it is called.
-                (_, Some(&name)) if is_macro && !is_common(last) => {
+                (_, Some(&name)) if is_macro && !is_common(&name) => {
                     self.add(Key::Named(name), caller)
                 }
                 (_, Some(&name)) => {
                     let callees = self.link_path(caller, site, body, name, words);
                     if kind == MentionKind::Value {
-                        self.callers.used_as_values.extend(&callees);
+                        self.used_as_values.extend(&callees);
                     }
                     callees
                         .into_iter()
@@ -184,7 +219,7 @@ impl<'p> Linker<'_, 'p> {
     }
 
     fn add(&mut self, key: Key, caller: Caller) {
-        self.callers.by_key.entry(key).or_default().push(caller);
+        self.links.push((key, caller));
     }
 
     fn self_type(&self, site: Site) -> Option<Type> {
@@ -196,10 +231,12 @@ impl<'p> Linker<'_, 'p> {
         caller: Caller,
         site: Site,
         (name, count): (Name, u8),
-        receiver: &'p str,
+        receiver: Word,
         is_awaited: bool,
     ) {
-        let own_type = (receiver == "self").then(|| self.self_type(site)).flatten();
+        let own_type = (receiver == Word::of("self"))
+            .then(|| self.self_type(site))
+            .flatten();
         let own = own_type
             .map(|ty| self.program.methods(&ty, name))
             .unwrap_or_default();
@@ -213,7 +250,7 @@ impl<'p> Linker<'_, 'p> {
         }
         if is_common(&name) {
             self.add(Key::InFile(name, count, caller.file), caller);
-            self.add(Key::OnReceiver(name, count, Word::of(receiver)), caller);
+            self.add(Key::OnReceiver(name, count, receiver), caller);
         }
     }
 
@@ -224,7 +261,7 @@ impl<'p> Linker<'_, 'p> {
         site: Site,
         body: &BodySource,
         name: Name,
-        words: &[&'p str],
+        words: &[&str],
     ) -> Vec<FunctionId> {
         let program = self.program;
         let path = WrittenPath {
@@ -278,7 +315,7 @@ impl Program<'_> {
                 let (&name, ty) = path.split_last()?;
                 self.is_extended(ty, name).then(|| {
                     TypeKind::External {
-                        path: ty.to_vec(),
+                        path: ty[..].into(),
                         args: Vec::new(),
                     }
                     .into()

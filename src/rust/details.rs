@@ -38,20 +38,28 @@ impl<'p> Program<'p> {
 
     pub(super) fn read_signature(&self, source: &FunctionSource<'p>) -> Signature {
         let tokens = source.signature.tokens(&self.project.sources);
-        let SignatureSyntax {
-            context,
+        self.signature_of(source, &self.signature_syntax(source, &tokens))
+    }
+
+    pub(super) fn signature_of(
+        &self,
+        source: &FunctionSource,
+        syntax: &SignatureSyntax,
+    ) -> Signature {
+        let &SignatureSyntax {
+            ref context,
             parameters,
             output,
-        } = self.signature_syntax(source, &tokens);
+        } = syntax;
         let params = Parameter::list(parameters).map(|parameter| match parameter.is_self() {
             true => context.self_type.unwrap_or_else(unknown),
-            false => self.read_type(&context, parameter.ty),
+            false => self.read_type(context, parameter.ty),
         });
         Signature {
             params: params.collect(),
             output: match output {
                 [] => Type::new(TypeKind::Tuple(Vec::new())),
-                _ => self.read_type(&context, output),
+                _ => self.read_type(context, output),
             },
             implements: source
                 .site

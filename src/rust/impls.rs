@@ -141,7 +141,7 @@ impl Program<'_> {
     pub(super) fn is_extended(&self, path: &[Name], name: Name) -> bool {
         let ty = || {
             Type::new(TypeKind::External {
-                path: path.to_vec(),
+                path: path[..].into(),
                 args: Vec::new(),
             })
         };

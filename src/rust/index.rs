@@ -4,6 +4,7 @@
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::callers::Word;
 use super::expand::{Budget, Failure, expand};
 use super::items::{
     Code, Items, MacroCall, MentionKind, Mentions, ModuleContent, ScopeId, TypeSource, unreadable,
@@ -27,7 +28,7 @@ pub struct Index<'p> {
     pub macros: MacroTable,
     pub generated: Vec<(ScopeId, GeneratedItem)>,
     /// A type's name, and a file that names it.
-    pub type_words: Vec<(super::callers::Word, FileId)>,
+    pub type_words: Vec<(Word, FileId)>,
     /// Calls that could not be expanded, each with the index of its macro.
     unexpanded: Vec<(usize, MacroCall<'p>, Failure)>,
 }
@@ -44,9 +45,9 @@ impl<'p> Index<'p> {
             .collect();
         let outcomes: Vec<_> = files
             .par_iter()
-            .map(|&file| {
+            .map_init(Vec::new, |room, &file| {
                 isolate("scanning Rust", Span::new(file, 0, 0), || {
-                    scan_file(around, file)
+                    scan_file(around, file, room)
                 })
             })
             .collect();
@@ -234,19 +235,22 @@ fn add_derived_types(items: &mut Items, around: Surroundings) {
 
 /// Gives each body the marks of the constants and macros that it names.
 fn spread_marks(items: &mut Items) {
-    let mut marks: FxHashMap<&str, u32> = FxHashMap::default();
-    let mut users: FxHashMap<&str, Vec<&str>> = FxHashMap::default();
+    let mut marks: FxHashMap<Word, u32> = FxHashMap::default();
+    let mut users: FxHashMap<Word, Vec<Word>> = FxHashMap::default();
     let constants = items.constants.iter().filter_map(|(constant, source)| {
         Some((
-            constant.name.as_str(),
+            Word::of(&constant.name),
             constant.marks,
             source.body.as_ref()?,
         ))
     });
-    let macros = items
-        .macros
-        .iter()
-        .map(|definition| (definition.name, definition.marks, &definition.body));
+    let macros = items.macros.iter().map(|definition| {
+        (
+            Word::of(definition.name),
+            definition.marks,
+            &definition.body,
+        )
+    });
     let mut pending = Vec::new();
     for (name, own, body) in constants.chain(macros) {
         pending.push((name, own));
@@ -258,7 +262,7 @@ fn spread_marks(items: &mut Items) {
             *known |= added;
             pending.extend(
                 users
-                    .get(name)
+                    .get(&name)
                     .into_iter()
                     .flatten()
                     .map(|&user| (user, added)),
@@ -267,7 +271,7 @@ fn spread_marks(items: &mut Items) {
     }
     let inherited = |mentions: &Mentions| {
         named_items(mentions)
-            .filter_map(|name| marks.get(name))
+            .filter_map(|name| marks.get(&name))
             .fold(0, |all, one| all | one)
     };
     for (function, source) in &mut items.functions {
@@ -287,7 +291,7 @@ fn spread_marks(items: &mut Items) {
     }
 }
 
-fn named_items<'p>(mentions: &Mentions<'p>) -> impl Iterator<Item = &'p str> {
+fn named_items(mentions: &Mentions) -> impl Iterator<Item = Word> {
     mentions.iter().filter_map(|(kind, name, _)| {
         matches!(kind, MentionKind::Constant | MentionKind::Macro).then_some(name)
     })

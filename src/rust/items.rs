@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::path::PathBuf;
 
+use super::callers::Word;
 use super::lexer::lex;
 use super::token::{Shape, Token};
 use super::{Const, Function, TypeDef};
@@ -106,10 +107,11 @@ pub struct Import {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum MentionKind {
-    /// Its words are the word before the dot, and the name.
     Method {
         argument_count: u8,
         is_awaited: bool,
+        /// The word before the dot.
+        receiver: Word,
     },
     Call,
     /// A path that is not called and may be a function.
@@ -121,21 +123,23 @@ pub enum MentionKind {
 /// What a body names.
 #[derive(Default)]
 pub struct Mentions<'p> {
-    /// Each with the number of `words` that it takes.
-    pub entries: Vec<(MentionKind, u8)>,
+    /// Each with its last word, and the number of `words` that it takes.
+    pub entries: Vec<(MentionKind, Word, u8)>,
+    /// Of the paths that may mean a function.
     pub words: Vec<&'p str>,
     /// It can run a future, or hand one on.
     pub handles_futures: bool,
 }
 
 impl<'p> Mentions<'p> {
-    /// Each mention's kind, its last word, and all its words.
-    pub fn iter(&self) -> impl Iterator<Item = (MentionKind, &'p str, &[&'p str])> {
+    /// Each mention's kind, its last word, and its path.
+    pub fn iter(&self) -> impl Iterator<Item = (MentionKind, Word, &[&'p str])> {
         let mut rest = &self.words[..];
-        self.entries.iter().filter_map(move |&(kind, length)| {
-            let words = rest.split_off(..usize::from(length))?;
-            Some((kind, *words.last()?, words))
-        })
+        self.entries
+            .iter()
+            .filter_map(move |&(kind, last, length)| {
+                Some((kind, last, rest.split_off(..usize::from(length))?))
+            })
     }
 }
 
@@ -232,6 +236,13 @@ pub struct MacroCall<'p> {
     pub depth: u16,
 }
 
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Holder {
+    pub name: Word,
+    /// It is a type itself.
+    pub is_capitalised: bool,
+}
+
 #[derive(Default)]
 pub struct Items<'p> {
     pub scopes: Vec<Scope>,
@@ -248,7 +259,9 @@ pub struct Items<'p> {
     pub test_files: Vec<FileId>,
     pub included_files: Vec<FileId>,
     /// A type's name, and a field, function, constant or alias whose declared type has it.
-    pub holders: Vec<(&'p str, &'p str)>,
+    pub holders: Vec<(Word, Holder)>,
+    /// The capitalised words in the paths that bodies mention.
+    pub mentioned_types: Vec<Word>,
     pub skipped: Vec<Skipped>,
 }
 

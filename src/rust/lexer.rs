@@ -4,6 +4,8 @@ use super::repair::repair;
 use super::token::{Kind, Shape, Token, Tokens};
 use crate::source::{FileId, Span};
 
+const BYTES_PER_TOKEN: usize = 6;
+
 pub struct Lexed<'p> {
     /// Always balanced: broken text is repaired.
     pub tokens: Vec<Token<'p>>,
@@ -13,18 +15,26 @@ pub struct Lexed<'p> {
 
 /// Reads `text`, which stands at `offset` in `file`. Comments are left out.
 pub fn lex(text: &str, file: FileId, offset: u32) -> Lexed<'_> {
-    lex_with(text, file, offset, false)
+    // Few sizes, so that the allocator can hand the same room out again.
+    let room = Vec::with_capacity((text.len() / BYTES_PER_TOKEN + 24).next_power_of_two());
+    lex_with(text, file, offset, false, room)
 }
 
 /// Reads a whole file, but not what is inside its `#[cfg(test)]` modules, which is often half of it.
-pub fn lex_without_tests(text: &str, file: FileId) -> Lexed<'_> {
-    lex_with(text, file, 0, true)
+pub fn lex_without_tests<'p>(text: &'p str, file: FileId, mut room: Vec<Token<'p>>) -> Lexed<'p> {
+    room.clear();
+    room.reserve(text.len() / BYTES_PER_TOKEN);
+    lex_with(text, file, 0, true, room)
 }
 
-fn lex_with(text: &str, file: FileId, offset: u32, skips_tests: bool) -> Lexed<'_> {
+fn lex_with<'p>(
+    text: &'p str,
+    file: FileId,
+    offset: u32,
+    skips_tests: bool,
+    mut tokens: Vec<Token<'p>>,
+) -> Lexed<'p> {
     let bytes = text.as_bytes();
-    // Few sizes, so that the allocator can hand the same room out again.
-    let mut tokens: Vec<Token> = Vec::with_capacity((text.len() / 6 + 24).next_power_of_two());
     let (mut fault, mut pairing) = (None, Pairing::default());
     let mut at = shebang_length(text);
     while let Some(&byte) = bytes.get(at) {

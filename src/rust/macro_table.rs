@@ -43,8 +43,8 @@ impl MacroTable {
         table
     }
 
-    pub fn has(&self, name: &str) -> bool {
-        self.by_name.contains_key(name)
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.by_name.keys().copied()
     }
 
     /// The index in `Items::macros` of the macro that `path`, written at `call`, means.

@@ -11,8 +11,8 @@ use crate::ir::{ConstId, FunctionId, TypeId};
 use crate::project::{Package, Project};
 use crate::source::{FileId, Name};
 
-/// How many imports one lookup may follow in a row, and in all.
-const LONGEST_IMPORT_CHAIN: usize = 32;
+/// How many imports one lookup may follow in a row, and in all once it has met a cycle.
+const LONGEST_IMPORT_CHAIN: usize = 256;
 const MOST_IMPORTS_FOLLOWED: usize = 512;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -54,7 +54,7 @@ struct ScopeNames {
     /// Indexes into `Items::imports`.
     imports: FxHashMap<Name, smallvec::SmallVec<u32, 4>>,
     globs: Vec<Entry>,
-    /// Holds only whole lookups, so that no answer depends on the order of the questions.
+    /// Holds only lookups that no cycle or limit cut short, so that no answer depends on the order of the questions.
     memo: Mutex<FxHashMap<Key, Option<Definition>>>,
 }
 
@@ -140,6 +140,9 @@ impl Program<'_> {
             for (scope, globs) in globs {
                 self.names.scope_mut(scope).globs = globs;
             }
+            for scope in &mut self.names.scopes {
+                scope.memo = Mutex::default();
+            }
         }
     }
 
@@ -169,10 +172,7 @@ impl Program<'_> {
                 }
             })
         };
-        let mut search = Search {
-            is_memoised: true,
-            ..Search::new(self)
-        };
+        let mut search = Search::new(self);
         let found = match through_extra() {
             Some(first) => search.follow(first, &path.names[1..], namespace),
             None => search.path(scope, path, namespace),
@@ -190,7 +190,8 @@ struct Search<'a, 'p> {
     program: &'a Program<'p>,
     following: smallvec::SmallVec<&'a Import, 4>,
     followed: usize,
-    is_memoised: bool,
+    /// How often a cycle or a limit ended a part of it.
+    cuts: usize,
 }
 
 impl<'a, 'p> Search<'a, 'p> {
@@ -199,7 +200,7 @@ impl<'a, 'p> Search<'a, 'p> {
             program,
             following: smallvec::SmallVec::new(),
             followed: 0,
-            is_memoised: false,
+            cuts: 0,
         }
     }
 
@@ -316,20 +317,25 @@ impl<'a, 'p> Search<'a, 'p> {
     fn member(&mut self, scope: ScopeId, name: Name, namespace: Namespace) -> Option<Definition> {
         let names = &self.program.names;
         let own = names.scope(scope)?;
-        if !self.is_memoised || own.globs.is_empty() && !own.imports.contains_key(&name) {
-            let own = self
-                .own(scope, name, namespace)
-                .map(|(definition, _)| definition);
-            return own.or_else(|| self.through_globs(scope, names.globs(scope), name, namespace));
+        if own.globs.is_empty() && !own.imports.contains_key(&name) {
+            return names
+                .defined(scope, name, namespace)
+                .map(|(definition, _)| definition.clone());
         }
         let key = (name, namespace);
         let memo = || own.memo.lock().unwrap_or_else(PoisonError::into_inner);
-        let known = memo().get(&key).cloned();
-        known.unwrap_or_else(|| {
-            let found = Search::new(self.program).member(scope, name, namespace);
+        if let Some(known) = memo().get(&key) {
+            return known.clone();
+        }
+        let cuts = self.cuts;
+        let found = self
+            .own(scope, name, namespace)
+            .map(|(definition, _)| definition);
+        let found = found.or_else(|| self.through_globs(scope, &own.globs, name, namespace));
+        if cuts == self.cuts {
             memo().insert(key, found.clone());
-            found
-        })
+        }
+        found
     }
 
     /// What `scope` defines, or imports by name.
@@ -363,11 +369,12 @@ impl<'a, 'p> Search<'a, 'p> {
             .following
             .iter()
             .any(|&followed| std::ptr::eq(followed, import));
-        self.followed += 1;
+        self.followed += usize::from(self.cuts > 0);
         if is_cycle
             || self.following.len() > LONGEST_IMPORT_CHAIN
             || self.followed > MOST_IMPORTS_FOLLOWED
         {
+            self.cuts += 1;
             return None;
         }
         self.following.push(import);
@@ -429,7 +436,11 @@ impl<'a, 'p> Search<'a, 'p> {
         }
         let Program { names, items, .. } = self.program;
         let mut pending: Vec<&Definition> = globs.iter().rev().map(|(target, _)| target).collect();
-        let mut visited = rustc_hash::FxHashSet::from_iter([scope]);
+        let mut visited = rustc_hash::FxHashSet::with_capacity_and_hasher(
+            2 * globs.len() + 2,
+            Default::default(),
+        );
+        visited.insert(scope);
         while let Some(target) = pending.pop() {
             match *target {
                 Definition::Module(module) if visited.insert(module) => {

@@ -48,12 +48,12 @@ pub struct Program<'p> {
     pub(super) trait_owners: FxHashMap<OwnerId, TypeId>,
     pub(super) headers: Vec<OnceLock<Header>>,
     pub(super) impls: OnceLock<Impls>,
-    pub(super) callers: OnceLock<Callers>,
+    pub(super) callers: Callers,
 }
 
 pub(super) struct FunctionEntry<'p> {
     pub source: FunctionSource<'p>,
-    signature: OnceLock<Signature>,
+    pub signature: OnceLock<Signature>,
     body: LazyBody,
 }
 
@@ -144,12 +144,13 @@ impl<'p> Program<'p> {
             trait_owners: FxHashMap::default(),
             headers: items.owners.iter().map(|_| OnceLock::new()).collect(),
             impls: OnceLock::new(),
-            callers: OnceLock::new(),
+            callers: Callers::default(),
             vocabulary,
             items,
         };
         program.list_members();
         program.resolve_globs();
+        program.callers = Callers::of(&program);
         program
     }
 

@@ -7,10 +7,10 @@ use rustc_hash::FxHashSet;
 
 use super::callers::{Caller, Callers, Key, Node, Word, is_common};
 use super::items::OwnerId;
-use super::token::is_capitalised;
+
 use super::{Function, Program};
 use crate::ir::FunctionId;
-use crate::source::{FileId, Name};
+use crate::source::FileId;
 
 impl<'p> Program<'p> {
     /// For each function, how many calls away a seed may be: 0 for a seed, and `u8::MAX` if none
@@ -54,7 +54,7 @@ impl<'p> Program<'p> {
         visited: &mut FxHashSet<(Key, Option<Option<usize>>, bool)>,
         mut visit: impl FnMut(FunctionId),
     ) {
-        let callers = self.callers();
+        let callers = &self.callers;
         let mut pending = vec![Node::Function(callee)];
         while let Some(node) = pending.pop() {
             let (keys, home, is_async) = match node {
@@ -89,7 +89,7 @@ impl<'p> Program<'p> {
 
     /// Whether some body names the function without calling it, as a router does with a handler.
     pub fn is_mentioned_as_value(&self, id: FunctionId) -> bool {
-        self.callers().used_as_values.contains(&id)
+        self.callers.used_as_values.contains(&id)
     }
 
     fn owner_of(&self, id: FunctionId) -> Option<OwnerId> {
@@ -122,33 +122,23 @@ impl<'p> Program<'p> {
         if !is_common(&name) {
             return keys;
         }
-        let mut type_names = vec![self.items.owners[owner.0 as usize].name];
-        type_names.extend(project_trait.map(|id| self.type_def(id).name.as_str()));
-        let holders_of = |ty: &&'p str| {
-            callers
-                .holders
-                .get(&Word::of(ty))
-                .into_iter()
-                .flatten()
-                .map(Name::as_str)
-        };
-        let aliases: Vec<_> = type_names
+        let mut type_names = vec![Word::of(self.items.owners[owner.0 as usize].name)];
+        type_names.extend(project_trait.map(|id| Word::of(&self.type_def(id).name)));
+        let holders_of = |ty: &Word| callers.holders.get(ty).into_iter().flatten();
+        let aliases = type_names
             .iter()
             .flat_map(holders_of)
-            .filter(|holder| is_capitalised(holder))
-            .collect();
-        for ty in type_names.iter().chain(&aliases) {
+            .filter(|holder| holder.is_capitalised);
+        for ty in type_names.iter().chain(aliases.map(|alias| &alias.name)) {
             keys.extend(
                 callers
                     .files
-                    .get(&Word::of(ty))
+                    .get(ty)
                     .into_iter()
                     .flatten()
                     .map(|&file| Key::InFile(name, count, file)),
             );
-            keys.extend(
-                holders_of(ty).map(|holder| Key::OnReceiver(name, count, Word::of(holder))),
-            );
+            keys.extend(holders_of(ty).map(|holder| Key::OnReceiver(name, count, holder.name)));
         }
         keys
     }

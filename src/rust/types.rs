@@ -293,7 +293,7 @@ impl<'p> Reader<'_, 'p> {
         match definition {
             Definition::Type(id) => Type::new(TypeKind::Project { id, args }),
             Definition::External(path) => Type::new(TypeKind::External {
-                path: path.to_vec(),
+                path: path[..].into(),
                 args,
             }),
             Definition::Alias(index) => {
@@ -360,7 +360,7 @@ impl<'p> Reader<'_, 'p> {
 
     fn value_path(self, syntax: &PathSyntax) -> Path {
         let mut path = Path {
-            segments: syntax.written.names.to_vec(),
+            segments: syntax.written.names[..].into(),
             target: Target::External,
             type_args: self.arguments(syntax),
         };
@@ -394,11 +394,11 @@ impl<'p> Reader<'_, 'p> {
                 return self.on_type(path, base, rest);
             }
             Definition::External(full) => {
-                path.segments = full.to_vec();
+                path.segments = full[..].into();
                 match full.split_last() {
                     Some((&name, ty)) if self.program.is_extended(ty, name) => {
                         Target::Member(Type::new(TypeKind::External {
-                            path: ty.to_vec(),
+                            path: ty[..].into(),
                             args: Vec::new(),
                         }))
                     }

@@ -18,7 +18,7 @@ pub struct Replay {
     tables: FxHashMap<Name, Draft>,
     temporary: FxHashSet<Name>,
     /// What was done to a table before it was created, as happens when the order is a guess.
-    early: FxHashMap<Name, Vec<Definition>>,
+    early: BTreeMap<Name, Vec<Definition>>,
     /// The table that had each key when it was last seen.
     key_owners: FxHashMap<Name, Name>,
     /// The tables that have, or had, a foreign key to each table.

@@ -252,7 +252,7 @@ fn statement_value(statement: Builder) -> Value {
         _ => return statement.into(),
     };
     let ty = Type::new(TypeKind::External {
-        path: vec![name.into()],
+        path: [name.into()].into(),
         args: Vec::new(),
     });
     Value::from(statement).typed(Some(&ty))

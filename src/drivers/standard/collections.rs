@@ -23,7 +23,7 @@ fn as_list(value: &Value) -> List {
     match value.peeled().shape() {
         Shape::List(list) => List {
             order: value.ordering().0,
-            ..list.clone()
+            ..List::clone(list)
         },
         _ => List {
             items: vec![value.element()],
@@ -40,20 +40,20 @@ fn like(source: &Value, item: Value) -> Value {
     let follows = list
         .follows
         .or_else(|| (list.items.len() != 1).then(Value::unknown));
-    Value::new(Shape::List(List {
+    Value::from(List {
         items: vec![item],
         is_map: false,
         follows,
         ..list
-    }))
+    })
 }
 
 /// A part of `source` whose size the code has bounded.
 fn bounded(source: &Value) -> Value {
-    Value::new(Shape::List(List {
+    Value::from(List {
         follows: Some(Value::unknown()),
         ..as_list(source)
-    }))
+    })
 }
 
 /// The items of `source` that pass a test. Having any then says what the test said.
@@ -68,7 +68,7 @@ fn filtered(source: &Value, test: Condition) -> Value {
         Some(all) if is_observed => Some(only_if(all, test)),
         other => other,
     };
-    Value::new(Shape::List(List { follows, ..list }))
+    Value::from(List { follows, ..list })
 }
 
 /// What a list follows when it has only the items that passed a test.
@@ -133,7 +133,7 @@ impl Driver for Collections {
 fn constructor(call: &Call) -> Option<Value> {
     let name = call.qualifier();
     if (name, call.name) == ("stream", "iter") {
-        return Some(Value::new(Shape::List(as_list(call.args.first()?))));
+        return Some(Value::from(as_list(call.args.first()?)));
     }
     if !(name.starts_with("Vec") || name.ends_with("Map") || name.ends_with("Set")) {
         return None;
@@ -150,21 +150,21 @@ fn collected(list: List, type_name: &str) -> Value {
     let order = Some(types::order_of_collection(type_name))
         .filter(|order| *order != Order::Given)
         .unwrap_or(list.order);
-    Value::new(Shape::List(List {
+    Value::from(List {
         order,
         is_map: type_name.ends_with("Map"),
         ..list
-    }))
+    })
 }
 
 /// The receiver after a method that changes it.
 fn mutation(cx: &mut dyn Context, receiver: &Value, call: &Call) -> Option<Value> {
     let added = match (call.name, call.args) {
         (name, _) if name.starts_with("sort") && !name.starts_with("sorted") => {
-            return Some(Value::new(Shape::List(List {
+            return Some(Value::from(List {
                 order: Order::Sorted,
                 ..as_list(receiver)
-            })));
+            }));
         }
         ("push" | "push_back" | "insert", [item]) => Some(item.clone()),
         ("insert", [key, value]) => Some(Value::tuple([key.clone(), value.clone()])),
@@ -243,7 +243,7 @@ fn is_in_column(collection: &Value) -> bool {
 
 /// Methods that give another collection or iterator.
 fn adaptor(cx: &mut dyn Context, receiver: &Value, call: &Call) -> Option<Value> {
-    let same = || Value::new(Shape::List(as_list(receiver)));
+    let same = || Value::from(as_list(receiver));
     let mut each =
         |function: &Value| cx.apply_for_each(receiver, function, vec![receiver.element()]);
     Some(match (call.name, call.args) {
@@ -321,10 +321,10 @@ fn adaptor(cx: &mut dyn Context, receiver: &Value, call: &Call) -> Option<Value>
         ),
         ("take", [_]) => bounded(receiver),
         ("chunks" | "chunks_exact" | "windows", _) => like(receiver, bounded(receiver)),
-        (name, _) if name.starts_with("sorted") => Value::new(Shape::List(List {
+        (name, _) if name.starts_with("sorted") => Value::from(List {
             order: Order::Sorted,
             ..as_list(receiver)
-        })),
+        }),
         ("collect" | "try_collect" | "collect_vec", []) => {
             let ty = call.type_args.first();
             collected(

@@ -189,9 +189,9 @@ fn extreme(left: &Value, right: &Value) -> Value {
 
 /// A sum that is clamped is no longer one that a relative update can make.
 fn clamped(value: &Value) -> Value {
-    let limit = |one: &crate::model::Dependency| crate::model::Dependency {
+    let limit = |one: crate::model::Dependency| crate::model::Dependency {
         change: one.change.min(Change::Scaled),
-        ..*one
+        ..one
     };
     Value::mixed(value.dependencies().iter().map(limit).collect())
 }

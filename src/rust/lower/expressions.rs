@@ -263,9 +263,13 @@ impl<'p> Lowerer<'_, 'p> {
     fn binary(&mut self, frame: &Frame<'_, 'p>, written: &syn::ExprBinary) -> Lowered {
         let left = self.expression(frame, &written.left);
         let right = self.expression(frame, &written.right);
+        let operator = match &written.op {
+            BinOp::Eq(sign) if frame.token(sign.spans[0]).text == "!=" => Operator::NotEqual,
+            other => operator(other),
+        };
         let value = self.node(
             frame,
-            ExprKind::Binary(operator(&written.op), left.id, right.id),
+            ExprKind::Binary(operator, left.id, right.id),
             left.first,
             right.last,
         );
@@ -315,7 +319,7 @@ fn operator(written: &BinOp) -> Operator {
         BinOp::Add(_) | BinOp::AddAssign(_) => Operator::Add,
         BinOp::Sub(_) | BinOp::SubAssign(_) => Operator::Subtract,
         BinOp::Eq(_) => Operator::Equal,
-        BinOp::Ne(_) => Operator::NotEqual,
+
         BinOp::Lt(_) => Operator::Less,
         BinOp::Le(_) => Operator::LessOrEqual,
         BinOp::Gt(_) => Operator::Greater,

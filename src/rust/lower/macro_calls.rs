@@ -24,7 +24,7 @@ use crate::source::{Name, Span};
 
 fn external(segments: Vec<Name>) -> Arc<Path> {
     Arc::new(Path {
-        segments,
+        segments: segments.into(),
         target: Target::External,
         type_args: Vec::new(),
     })

@@ -43,9 +43,13 @@ pub fn lower_function(
     id: FunctionId,
     unread: &mut Vec<Skipped>,
 ) -> Option<Body> {
-    let source = &program.functions[id.0 as usize].source;
+    let entry = &program.functions[id.0 as usize];
+    let source = &entry.source;
     let tokens = source.signature.tokens(&program.project.sources);
     let syntax = program.signature_syntax(source, &tokens);
+    entry
+        .signature
+        .get_or_init(|| program.signature_of(source, &syntax));
     let name = || program.qualified_name(id);
     lower(
         program,
@@ -207,6 +211,12 @@ impl<'p> Lowerer<'_, 'p> {
 
     /// The expression in a part that syn was not shown.
     fn nested(&mut self, tokens: &[Token<'p>]) -> ExprId {
+        // Most arguments are one variable.
+        if let [name] | [Token { text: "&", .. }, name] = tokens
+            && let Some(slot) = self.locals.find(name.word(), name.hygiene)
+        {
+            return self.add(ExprKind::Local(slot), name.span());
+        }
         let frame = Frame::new(tokens, false);
         if !tokens.is_empty()
             && let Some(stump) = self.cut_off(&frame, 1, 0)

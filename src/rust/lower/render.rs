@@ -6,9 +6,8 @@
 //!
 //! | Written | Shown |
 //! |---|---|
-//! | `a::b::<T>` | `x` |
-//! | `"text"`, `a::b(c + 1).e().await?` | `true`, which syn reads fastest |
-//! | `if !a.b { c(); d }` | `if !true {}` |
+//! | `"text"`, `a::b::<T>`, `a::b(c + 1).e().await?` | `x` |
+//! | `if !a.b { c(); d }` | `if !x {}` |
 //! | `(a + b).c()` | `(x + x)?` |
 //!
 //! What is left has few shapes, so each is parsed once, and its tree is used again.
@@ -22,7 +21,7 @@ use rustc_hash::FxHashMap;
 use syn::parse::Parser;
 
 use super::gauge::Gauge;
-use super::operands::{is_closure_trait, is_literal, link_ends, operand_end};
+use super::operands::{is_closure_trait, link_ends, operand_end};
 use crate::rust::attributes::Attributes;
 use crate::rust::syntax::{element_end, is_macro_call, item_end, item_head, starts_statement};
 use crate::rust::token::{Kind, Shape, Token, Tokens};
@@ -124,8 +123,21 @@ impl<'t, 'p> Frame<'t, 'p> {
         self.tokens.after(self.at(span)) - 1
     }
 
+    #[inline(always)]
     pub fn span(&self, first: usize, last: usize) -> Span {
-        self.tokens.part(first, last.max(first) + 1).span()
+        match (self.tokens.get(first), self.tokens.get(last)) {
+            (Some(first), Some(last))
+                if first.hygiene | last.hygiene == 0
+                    && first.file == last.file
+                    && first.start <= last.start =>
+            {
+                Span {
+                    start: first.start,
+                    ..last.span()
+                }
+            }
+            _ => self.tokens.part(first, last.max(first) + 1).span(),
+        }
     }
 
     /// The end of the attributes, test code or item at `at`.
@@ -193,9 +205,9 @@ impl Renderer<'_, '_, '_> {
             return self.links_of_group(next);
         }
         let after_links = link_ends(tokens, end).last().unwrap_or(end);
-        let is_value = is_literal(token) || after_links > end || tokens.text(end) == ".";
+
         match previous {
-            // Neither an ABI nor a negative pattern may be `true`.
+            // Neither an ABI nor a negative pattern may be a name.
             "extern" => {}
             // Before 2021 a trait object needs no `dyn`.
             "<" if is_closure_trait(token.text) && tokens.text(end) == "(" => {
@@ -203,9 +215,7 @@ impl Renderer<'_, '_, '_> {
                 self.show("x", start)?
             }
             "-" if token.kind == Kind::Number => self.show("0", start)?,
-            _ if is_value && previous != "::" && tokens.text(end) != ":" => {
-                self.show("true", start)?
-            }
+
             _ => self.show("x", start)?,
         }
         Ok(after_links)
@@ -238,6 +248,7 @@ impl Renderer<'_, '_, '_> {
     fn single(&mut self, at: usize) -> Result<(), Refusal> {
         let token = &self.frame.tokens[at];
         match token.kind {
+            Kind::Punct if token.text == "!=" => self.show("==", at),
             Kind::Word | Kind::Punct => self.show(token.text, at),
             Kind::Lifetime => self.show("'a", at),
             _ => Err(Refusal::Syntax(token.span(), "unexpected token".into())),

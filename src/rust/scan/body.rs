@@ -8,7 +8,8 @@ use rustc_hash::{FxBuildHasher, FxHashSet};
 use super::Scanner;
 use crate::rust::Usage;
 use crate::rust::attributes::Attributes;
-use crate::rust::items::{BodySource, Items, MentionKind, Mentions, ScopeId, Site};
+use crate::rust::callers::Word;
+use crate::rust::items::{BodySource, MentionKind, Mentions, ScopeId, Site};
 use crate::rust::syntax::{
     element_end, is_inert, is_keyword, is_macro_call, item_end, item_head, split_expressions,
     starts_statement, turbofish_end,
@@ -43,21 +44,16 @@ impl<'p> Scratch<'p> {
         }
     }
 
-    fn mention(&mut self, kind: MentionKind, words: &[&'p str]) {
-        if self.seen.insert(FxBuildHasher.hash_one((kind, words))) {
-            self.mentions.entries.push((kind, words.len() as u8));
-            self.mentions.words.extend(words);
+    fn add(&mut self, kind: MentionKind, last: &str, path: &[&'p str]) {
+        let (last, qualifiers) = (Word::of(last), path.split_last().map(|(_, before)| before));
+        if self
+            .seen
+            .insert(FxBuildHasher.hash_one((kind, last, qualifiers)))
+        {
+            self.mentions.entries.push((kind, last, path.len() as u8));
+            self.mentions.words.extend(path);
         }
     }
-}
-
-/// The words in the paths that functions mention.
-pub fn mentioned_words<'p>(items: &Items<'p>) -> impl Iterator<Item = &'p str> {
-    let bodies = items
-        .functions
-        .iter()
-        .filter_map(|(_, source)| source.body.as_ref());
-    bodies.flat_map(|body| &body.mentions.words).copied()
 }
 
 impl<'t, 'p> Scanner<'t, 'p> {
@@ -168,6 +164,17 @@ impl<'t, 'p> Scanner<'t, 'p> {
         blocks
     }
 
+    fn mention_path(&mut self, kind: MentionKind, path: &[&'p str]) {
+        path.iter().for_each(|word| self.mention_type(word));
+        self.scratch.add(kind, path[path.len() - 1], path);
+    }
+
+    fn mention_type(&mut self, word: &str) {
+        if is_capitalised(word) {
+            self.items.mentioned_types.push(Word::of(word));
+        }
+    }
+
     fn mark(&mut self, word: &str, usage: Usage) {
         self.scratch.marks |= (self.around.vocabulary.mark_word)(word, usage);
     }
@@ -188,7 +195,7 @@ impl<'t, 'p> Scanner<'t, 'p> {
                 .count();
             if is_capitalised(rest) && rest[length..].starts_with(['}', ':']) {
                 self.scratch
-                    .mention(MentionKind::Constant, &[&rest[..length]]);
+                    .add(MentionKind::Constant, &rest[..length], &[]);
             }
         }
     }
@@ -256,18 +263,19 @@ impl<'t, 'p> Scanner<'t, 'p> {
                 self.items.included_files.extend(file);
             }
             self.mark(name, Usage::Macro);
-            self.scratch.mention(MentionKind::Macro, &[name]);
+            self.scratch.add(MentionKind::Macro, name, &[]);
         } else if next == "(" {
             self.mark(name, Usage::Call);
             if previous != "fn" && (!is_capitalised(name) || path.len() > 1) {
-                self.scratch.mention(MentionKind::Call, path);
+                self.mention_path(MentionKind::Call, path);
             }
         } else if is_capitalised(name) {
             if name.bytes().all(is_constant_byte) {
-                self.scratch.mention(MentionKind::Constant, &[name]);
+                self.mention_type(name);
+                self.scratch.add(MentionKind::Constant, name, &[]);
             }
         } else if path.len() > 1 {
-            self.scratch.mention(MentionKind::Value, path);
+            self.mention_path(MentionKind::Value, path);
         } else if matches!(previous, "let" | "mut" | "ref" | "for" | "|")
             || matches!(next, "|" | "=>" | "in")
             || next == ")" && matches!(tokens.text(end + 1), "=" | "=>" | "in" | "|")
@@ -277,7 +285,7 @@ impl<'t, 'p> Scanner<'t, 'p> {
             && !matches!(name, "self" | "true" | "false" | "_")
             && !self.scratch.locals.contains(name)
         {
-            self.scratch.mention(MentionKind::Value, path);
+            self.mention_path(MentionKind::Value, path);
         }
         end
     }
@@ -293,12 +301,15 @@ impl<'t, 'p> Scanner<'t, 'p> {
                 .count();
             let is_awaited = tokens.text(tokens.after(open) + 1) == "await";
             let receiver = receiver_word(tokens, at - 1);
-            self.scratch.mention(
+            self.mention_type(receiver);
+            self.scratch.add(
                 MentionKind::Method {
                     argument_count: count as u8,
                     is_awaited,
+                    receiver: Word::of(receiver),
                 },
-                &[receiver, name],
+                name,
+                &[],
             );
         }
         open

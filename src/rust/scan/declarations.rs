@@ -2,8 +2,9 @@
 
 use super::{Item, Scanner};
 use crate::rust::attributes::Attributes;
+use crate::rust::callers::Word;
 use crate::rust::items::{
-    Alias, ConstSource, FunctionSource, MacroDefinition, Owner, OwnerId, Site, TypeSource,
+    Alias, ConstSource, FunctionSource, Holder, MacroDefinition, Owner, OwnerId, Site, TypeSource,
 };
 use crate::rust::syntax::{angle_end, split, split_expressions, until};
 use crate::rust::token::{Kind, Token, Tokens, is_capitalised};
@@ -229,7 +230,13 @@ impl<'t, 'p> Scanner<'t, 'p> {
                 )
         };
         let held = ty.iter().map(|token| token.text).filter(is_telling);
-        self.items.holders.extend(held.map(|held| (held, holder)));
+        let holder = || Holder {
+            name: Word::of(holder),
+            is_capitalised: is_capitalised(holder),
+        };
+        self.items
+            .holders
+            .extend(held.map(|held| (Word::of(held), holder())));
     }
 }
 

@@ -40,8 +40,13 @@ pub struct ScannedFile<'p> {
     pub type_words: Vec<Word>,
 }
 
-pub fn scan_file<'p>(around: Surroundings<'_, 'p>, file: FileId) -> ScannedFile<'p> {
-    let lexed = lex_without_tests(&around.sources.file(file).text, file);
+/// `room` is lent from file to file, since new room for each would all have to be paged in.
+pub fn scan_file<'p>(
+    around: Surroundings<'_, 'p>,
+    file: FileId,
+    room: &mut Vec<Token<'p>>,
+) -> ScannedFile<'p> {
+    let lexed = lex_without_tests(&around.sources.file(file).text, file, std::mem::take(room));
     let mut items = Items::default();
     let scope = items.add_scope(Scope {
         parent: None,
@@ -55,6 +60,7 @@ pub fn scan_file<'p>(around: Surroundings<'_, 'p>, file: FileId) -> ScannedFile<
     }
     let is_test = Attributes::at(&lexed.tokens, 0).encloser_is_test;
     scan(around, &mut items, &lexed.tokens, Site::public(scope), 0);
+    let mentioned = std::mem::take(&mut items.mentioned_types);
     let declared = items
         .types
         .iter()
@@ -66,12 +72,15 @@ pub fn scan_file<'p>(around: Surroundings<'_, 'p>, file: FileId) -> ScannedFile<
     let type_words = declared
         .chain(imported.map(|name| name.as_str()))
         .chain(items.owners.iter().map(|owner| owner.name))
-        .chain(items.holders.iter().map(|&(held, _)| held))
-        .chain(body::mentioned_words(&items))
         .filter(|word| is_capitalised(word));
-    let mut type_words: Vec<Word> = type_words.map(Word::of).collect();
+    let mut type_words: Vec<Word> = type_words
+        .map(Word::of)
+        .chain(items.holders.iter().map(|&(held, _)| held))
+        .chain(mentioned)
+        .collect();
     type_words.sort_unstable();
     type_words.dedup();
+    *room = lexed.tokens;
     ScannedFile {
         items,
         is_test,
