@@ -54,14 +54,14 @@ pub struct Entry {
 }
 
 pub fn run(project: &Project, options: &Options) -> Analysis {
-    let drivers = Drivers::new(project);
     let read_sql = || {
         (
+            Drivers::new(project),
             routines::lower_files(project),
             FileDefinitions::read(project),
         )
     };
-    let (program, ((routines, mut skipped), definitions)) =
+    let (program, (drivers, (routines, mut skipped), definitions)) =
         rayon::join(|| Program::index(project, &VOCABULARY), read_sql);
     let explained = options.explain.and_then(|line| {
         program.function_at(Span {

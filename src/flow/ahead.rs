@@ -77,7 +77,7 @@ impl<'p> Lookahead<'p> {
     /// The statements of a literal, if they were parsed ahead as they would be for `hint`.
     pub fn take_parsed(&self, text: Name, hint: Option<Engine>) -> Option<Vec<Parsed>> {
         let (guess, parsed) = self.parses().insert(text, None)??;
-        (guess == hint || !sql::depends_on_dialect(&text)).then_some(parsed)
+        sql::is_read_alike(&text, guess, hint).then_some(parsed)
     }
 
     fn parses(&self) -> MutexGuard<'_, FxHashMap<Name, Parse>> {
@@ -132,8 +132,13 @@ impl<'p> Lookahead<'p> {
                     {
                         pending.extend(Some(only).filter(is_method));
                     }
-                    self.parse_literals(body, args);
+                    if !name.starts_with("push") {
+                        self.parse_literals(body, args);
+                    }
                 }
+                // A builder's `new` is given only the start of a statement.
+                ExprKind::Call { callee, .. } if matches!(&body[*callee].kind, ExprKind::Path(path) if path.name() == "new") =>
+                    {}
                 ExprKind::Call { args, .. } => self.parse_literals(body, args),
                 ExprKind::Macro { args, .. } => self.parse_literals(body, args),
                 _ => {}

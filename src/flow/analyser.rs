@@ -5,6 +5,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
+use smallvec::SmallVec;
 
 use super::ahead::Lookahead;
 use super::evaluator::Evaluator;
@@ -13,13 +14,13 @@ use super::summary::{Ending, MAX_CALL_DEPTH, Summary};
 use super::units::ByUnit;
 use super::{Flow, Unit, definitions};
 use crate::drivers::{Drivers, ErrorWords};
-use crate::ir::{Body, ConstId, FunctionId};
+use crate::ir::{Body, ConstId, FunctionId, Type};
 use crate::isolate::isolate;
 use crate::model::{Action, Value};
 use crate::project::Project;
 use crate::routines::{Routine, RoutineKind};
 use crate::rust::{Function, Program};
-use crate::source::{FileId, Language, Skipped, Span};
+use crate::source::{FileId, Language, Name, Skipped, Span};
 
 /// How many functions and constants may wait on each other.
 pub(super) const MAX_NESTED_SUMMARIES: usize = 150;
@@ -56,6 +57,8 @@ pub struct Analyser<'p> {
     pub(super) expression_depth: usize,
     pub(super) constants: FxHashMap<ConstId, Value>,
     pub(super) statements: FxHashMap<String, Statements>,
+    /// By the receiver's type, the name, and whether wrappers are seen through.
+    pub(super) methods: RefCell<FxHashMap<(Type, Name, bool), SmallVec<FunctionId, 4>>>,
     /// SQL files whose text Rust sends.
     pub(super) loaded_files: FxHashSet<FileId>,
     /// Of the bodies that a verdict has asked about. It outlives each round of verdicts.
@@ -104,6 +107,7 @@ impl<'p> Analyser<'p> {
             expression_depth: 0,
             constants: FxHashMap::default(),
             statements: FxHashMap::default(),
+            methods: RefCell::default(),
             loaded_files: program.included_files().into_iter().collect(),
             // Room that is never used costs nothing, where growing would copy.
             flow: Flow {
@@ -221,10 +225,9 @@ impl<'p> Analyser<'p> {
 
 /// `FindDock` in SQL is `find_dock` in Rust.
 pub(super) fn routine_key(name: &str) -> String {
-    name.chars()
-        .filter(|letter| *letter != '_')
-        .flat_map(char::to_lowercase)
-        .collect()
+    let mut key = name.to_lowercase();
+    key.retain(|letter| letter != '_');
+    key
 }
 
 impl<'p> Analyser<'p> {

@@ -177,6 +177,15 @@ impl<'p> Evaluator<'_, 'p> {
         let Some(ty) = declared.or(implied.as_ref()) else {
             return Vec::new();
         };
+        let mut known = self.shared.methods.borrow_mut();
+        known
+            .entry((*ty, name, through_wrappers))
+            .or_insert_with(|| self.methods_on(ty, name, through_wrappers).into())
+            .to_vec()
+    }
+
+    fn methods_on(&self, ty: &Type, name: Name, through_wrappers: bool) -> Vec<FunctionId> {
+        let program = self.shared.program;
         // An impl for `Box<T>` only forwards to the impl for `T`.
         let pointed = self
             .deref_chain(ty)

@@ -212,8 +212,8 @@ impl Fact {
         }
     }
 
-    pub(super) fn address(&self) -> usize {
-        std::ptr::from_ref(self.claim) as usize
+    pub(super) fn address(&self) -> u64 {
+        std::ptr::from_ref(self.claim).addr() as u64
     }
 }
 

@@ -2,8 +2,6 @@
 
 use std::rc::Rc;
 
-use rustc_hash::FxHashMap;
-
 use super::fact::Conjunction;
 use super::{
     Builder, Case, Change, Condition, Dependencies, EventId, Fact, Facts, Handle, List, Origin,
@@ -15,25 +13,25 @@ use super::{
 pub struct Terms {
     /// `None` leaves the parameters as they are, and forgets the events that are not renamed.
     arguments: Option<Rc<[Value]>>,
-    /// The caller's copies of the callee's events, in order. Any other event keeps its id.
+    /// The caller's copies of the callee's events. Any other event keeps its id.
     events: Vec<(EventId, EventId)>,
 }
 
 pub struct Substitution {
     terms: Rc<Terms>,
-    values: FxHashMap<usize, Value>,
-    claims: FxHashMap<usize, Condition>,
+    values: Memo<Value>,
+    claims: Memo<Condition>,
     /// The parts of the arguments that were looked up.
-    parts: FxHashMap<u64, Value>,
+    parts: Memo<Value>,
 }
 
 impl From<Rc<Terms>> for Substitution {
     fn from(terms: Rc<Terms>) -> Self {
         Self {
             terms,
-            values: FxHashMap::default(),
-            claims: FxHashMap::default(),
-            parts: FxHashMap::default(),
+            values: Memo::default(),
+            claims: Memo::default(),
+            parts: Memo::default(),
         }
     }
 }
@@ -72,14 +70,16 @@ impl Substitution {
         }
     }
 
-    /// `from` must be later than any event that was renamed before.
     pub fn rename(&mut self, from: EventId, to: EventId) {
         Rc::make_mut(&mut self.terms).events.push((from, to));
     }
 
     pub fn renamed(&self, id: EventId) -> Option<EventId> {
         let events = &self.terms.events;
-        Some(events[events.binary_search_by_key(&id, |(from, _)| *from).ok()?].1)
+        events
+            .iter()
+            .find(|(from, _)| *from == id)
+            .map(|(_, to)| *to)
     }
 
     pub fn event(&self, id: EventId) -> EventId {
@@ -96,10 +96,10 @@ impl Substitution {
             _ if !self.has_arguments() && !self.forgets_in(value) => return value.clone(),
             Shape::Exact(origin) => self.origin(*origin),
             shape if !value.is_shared() => self.shape(shape),
-            _ if let Some(known) = self.values.get(&value.address()) => known.clone(),
+            _ if let Some(known) = self.values.get(value.address()) => known,
             shape => {
                 let result = self.shape(shape);
-                remember(&mut self.values, value.address(), &result);
+                self.values.keep(value.address(), &result);
                 result
             }
         };
@@ -161,8 +161,8 @@ impl Substitution {
     }
 
     fn claim(&mut self, fact: &Fact) -> Condition {
-        if let Some(known) = self.claims.get(&fact.address()) {
-            return known.clone();
+        if let Some(known) = self.claims.get(fact.address()) {
+            return known;
         }
         let subject = self.value(fact.subject());
         let condition = match fact.test() {
@@ -171,7 +171,7 @@ impl Substitution {
             Test::Equals(other) => subject.equals(&self.value(other)),
             Test::LessThan(other) => subject.less_than(&self.value(other)),
         };
-        remember(&mut self.claims, fact.address(), &condition);
+        self.claims.keep(fact.address(), &condition);
         condition
     }
 
@@ -197,11 +197,11 @@ impl Substitution {
         if let Shape::Exact(whole) = argument.shape() {
             return whole.followed_like(origin).into();
         }
-        self.parts.get(&origin.key()).cloned().unwrap_or_else(|| {
+        self.parts.get(origin.key()).unwrap_or_else(|| {
             let part = origin
                 .fields()
                 .fold(argument, |value, name| value.field(name));
-            remember(&mut self.parts, origin.key(), &part);
+            self.parts.keep(origin.key(), &part);
             part
         })
     }
@@ -323,10 +323,32 @@ impl Substitution {
     }
 }
 
-fn remember<K: std::hash::Hash + Eq, V: Clone>(memo: &mut FxHashMap<K, V>, key: K, value: &V) {
-    // Growing from nothing, step by step, would cost more than the lookups save.
-    if memo.is_empty() {
-        memo.reserve(28);
+/// The first few answers. A value's weight bounds the cost of working out the rest again.
+struct Memo<V>(Vec<(u64, V)>);
+
+impl<V> Default for Memo<V> {
+    fn default() -> Self {
+        Self(Vec::new())
     }
-    memo.insert(key, value.clone());
+}
+
+impl<V: Clone> Memo<V> {
+    const USUAL: usize = 8;
+    const MOST: usize = 64;
+
+    fn get(&self, key: u64) -> Option<V> {
+        self.0
+            .iter()
+            .rfind(|(known, _)| *known == key)
+            .map(|(_, value)| value.clone())
+    }
+
+    fn keep(&mut self, key: u64, value: &V) {
+        if self.0.is_empty() {
+            self.0.reserve_exact(Self::USUAL);
+        }
+        if self.0.len() < Self::MOST {
+            self.0.push((key, value.clone()));
+        }
+    }
 }

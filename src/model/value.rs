@@ -309,8 +309,8 @@ impl Value {
         Self::within_limit(outline).unwrap_or_else(|outline| Self::mixed(outline.dependencies()))
     }
 
-    pub(super) fn address(&self) -> usize {
-        Rc::as_ptr(&self.node) as usize
+    pub(super) fn address(&self) -> u64 {
+        Rc::as_ptr(&self.node).addr() as u64
     }
 
     pub fn dependencies(&self) -> &Dependencies {

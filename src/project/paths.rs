@@ -4,7 +4,7 @@ use std::path::{Component, Path, PathBuf};
 
 /// Resolves `.` and `..` without asking the file system.
 pub fn normalise(path: &Path) -> PathBuf {
-    let mut normal = PathBuf::new();
+    let mut normal = PathBuf::with_capacity(path.as_os_str().len());
     for component in path.components() {
         match component {
             Component::CurDir => {}

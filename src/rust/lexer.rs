@@ -9,6 +9,8 @@ const BYTES_PER_TOKEN: usize = 6;
 pub struct Lexed<'p> {
     /// Always balanced: broken text is repaired.
     pub tokens: Vec<Token<'p>>,
+    /// How deeply the groups nest.
+    pub nesting: usize,
     /// The first thing that is wrong with the text.
     pub fault: Option<(Span, &'static str)>,
 }
@@ -103,7 +105,11 @@ fn lex_with<'p>(
         pair(&mut tokens);
         fault.get_or_insert((place, "unbalanced delimiters"));
     }
-    Lexed { tokens, fault }
+    Lexed {
+        tokens,
+        nesting: pairing.deepest,
+        fault,
+    }
 }
 
 /// What a byte starts. `Other` needs a closer look, and may also go on from a word, as in `r"`.
@@ -161,12 +167,14 @@ fn piece(text: &str, at: usize, previous: Option<&Token>) -> Piece {
 #[derive(Default)]
 struct Pairing {
     open: smallvec::SmallVec<u32, 32>,
+    deepest: usize,
     has_failed: bool,
 }
 
 impl Pairing {
     fn open(&mut self, at: usize) {
         self.open.push(at as u32);
+        self.deepest = self.deepest.max(self.open.len());
     }
 
     fn close(&mut self, at: usize, delimiter: u8, tokens: &mut [Token]) {

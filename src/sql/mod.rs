@@ -63,8 +63,15 @@ pub fn parse(text: &str, hint: Option<Engine>) -> Vec<Parsed> {
     parsed
 }
 
+/// Whether a text is sure to be parsed the same with either hint.
+pub fn is_read_alike(text: &str, first: Option<Engine>, second: Option<Engine>) -> bool {
+    let is_mysql = |hint: Option<Engine>| hint.is_some_and(Engine::is_innodb);
+    first == second
+        || is_mysql(first) == is_mysql(second) && !text.contains('#') && !text.contains("/*")
+}
+
 /// The grammar is the same for all engines. Only these characters are lexed differently.
-pub fn depends_on_dialect(text: &str) -> bool {
+fn depends_on_dialect(text: &str) -> bool {
     text.bytes()
         .any(|byte| matches!(byte, b'\\' | b'#' | b'"' | b'?'))
         || text.contains("/*")

@@ -158,8 +158,8 @@ struct Lowered {
 impl<'p> Lowerer<'_, 'p> {
     fn root(&mut self, code: &Code<'p>) -> Result<ExprId, Refusal> {
         let lexed;
-        let tokens = match code {
-            Code::Expanded(tokens) => &tokens[..],
+        let (tokens, nesting) = match code {
+            Code::Expanded(tokens) => (&tokens[..], nesting(tokens)),
             Code::Written(span) => {
                 lexed = lex(
                     self.program.project.sources.text(*span),
@@ -169,7 +169,7 @@ impl<'p> Lowerer<'_, 'p> {
                 if let Some((span, fault)) = lexed.fault {
                     return Err(Refusal::Syntax(span, format!("it has {fault}")));
                 }
-                &lexed.tokens
+                (&lexed.tokens[..], lexed.nesting)
             }
         };
         if tokens.len() > MAX_BODY_TOKENS {
@@ -178,7 +178,7 @@ impl<'p> Lowerer<'_, 'p> {
                 format!("it has more than {MAX_BODY_TOKENS} tokens"),
             ));
         }
-        if tokens.len() > MAX_NESTING && nesting(tokens) > MAX_NESTING {
+        if nesting > MAX_NESTING {
             return Err(Refusal::Limit(
                 tokens[0].span(),
                 format!("brackets nest more than {MAX_NESTING} deep"),

@@ -45,7 +45,13 @@ fn run_end(tokens: &[Token], mut at: usize) -> usize {
 impl<'p> Lowerer<'_, 'p> {
     pub(super) fn sequence(&mut self, tokens: &[Token<'p>]) -> Sequence {
         let frame = Frame::new(tokens, self.is_in_macro());
-        let mut statements = Vec::new();
+        let mut statements = Vec::with_capacity(
+            tokens
+                .top_level()
+                .filter(|&at| tokens[at].text == ";")
+                .count()
+                + 1,
+        );
         // The latest statement's value, if it has no semicolon.
         let mut tail = None;
         let mut at = 0;
@@ -73,6 +79,9 @@ impl<'p> Lowerer<'_, 'p> {
             };
         }
         statements.truncate(statements.len() - usize::from(tail.is_some()));
+        if statements.is_empty() {
+            statements = Vec::new();
+        }
         Sequence { statements, tail }
     }
 
