@@ -423,10 +423,6 @@ impl<'a, 'p> Evaluator<'a, 'p> {
 
 impl<'p> Frame<'p> {
     pub fn new(body: &'p Body, unit: Unit) -> Self {
-        // Evaluation jumps about in a body that another core wrote. In order, the processor fetches it far faster.
-        body.exprs
-            .iter()
-            .for_each(|expr| _ = std::hint::black_box(expr.span.start));
         let slots = vec![Value::unknown(); body.slot_count as usize];
         Self {
             body,
