@@ -270,8 +270,8 @@ impl<'a> Renderer<'a> {
     fn call(&mut self, name: &str, args: &[Expr]) -> Option<String> {
         Some(match (name, args) {
             ("interval" | "array" | "over" | "extract" | "position" | "cast", _) => return None,
-            // An ORM's filter that applies on some paths only.
-            ("maybe", _) => return None,
+            // An ORM's filter that applies on some paths only, or an expression that was not read.
+            ("maybe" | "unknown", _) => return None,
             _ if name.contains("__hole") => return None,
             ("collate", [inner, Expr::Literal(collation)]) => {
                 let collation = sql_name(collation.trim_matches('\''), self.engine);

@@ -56,6 +56,7 @@ const WRITE_WORDS: &[&str] = &[
     "begin_with",
     "transaction",
     "build_transaction",
+    "begin_transaction",
     "start_transaction",
     "exec",
     "last_insert_rowid",

@@ -23,6 +23,7 @@ const DUPLICATE_NAMES: &[&str] = &[
     "sqliteconstraintprimarykey",
     "erdupentry",
     "integrityconstraintviolation",
+    "sqliteconstraint",
 ];
 const DUPLICATE_TEXTS: &[&str] = &[
     "duplicate key",
@@ -152,6 +153,12 @@ impl ErrorWords {
             Pattern::Literal(literal) => self.literal(*literal),
             Pattern::Constructor(path, fields) => {
                 self.name(&path.name());
+                // SQLite's code for any violated constraint.
+                self.found.duplicate |= path.name() == "SqliteFailure"
+                    && matches!(
+                        fields.first(),
+                        Some((_, Pattern::Literal(Literal::Int(19))))
+                    );
                 fields.iter().for_each(|(_, field)| self.pattern(field));
             }
             Pattern::Bind(_, Some(inner)) | Pattern::Typed(inner, _) => self.pattern(inner),

@@ -175,10 +175,7 @@ impl Text {
             Some(text) => crate::sql::looks_like_sql(&text),
             None => {
                 let is_keyword = |word: &str| {
-                    [
-                        "SELECT", "INSERT", "UPDATE", "DELETE", "WITH", "CREATE", "ALTER",
-                    ]
-                    .contains(&word)
+                    ["SELECT", "INSERT", "UPDATE", "WITH", "CREATE", "ALTER"].contains(&word)
                 };
                 self.start()
                     .split_whitespace()

@@ -19,7 +19,8 @@ fn check<'a>(world: &World<'a>, trace: &'a Trace, event: &'a Event) -> Option<Dr
     let skips = matches!(
         conflict.form,
         ConflictForm::OnConflict | ConflictForm::OrIgnore
-    ) && conflict.assignments.is_empty();
+    ) && conflict.assignments.is_empty()
+        && !write.query.has_hidden_clause;
     let always_has_row = Access::of(world, event).is_some_and(|outer| outer.is_aggregate())
         || event
             .query()?

@@ -8,9 +8,9 @@ use crate::drivers::orm::statement::{RAW, SELECT, UPDATE};
 use crate::drivers::orm::text::word;
 use crate::drivers::orm::{Site, name_value};
 use crate::engine::{Engine, Isolation};
-use crate::ir::{Type, TypeKind};
+use crate::ir::{Target, Type, TypeKind};
 use crate::library::Library;
-use crate::model::{Builder, Call, Context, Fetch, HandleKind, Link, Shape, Tag, Value};
+use crate::model::{Builder, Call, Context, Fetch, HandleKind, Link, Shape, Tag, Text, Value};
 use crate::source::Name;
 use crate::sql::TransactionMode;
 
@@ -75,6 +75,22 @@ fn external(ty: &Type) -> Option<(&[Name], &[Type])> {
 pub fn establish(cx: &mut dyn Context, call: &Call) -> Option<Value> {
     let (_, owner) = call.path()?.segments.split_last()?;
     Some(cx.connect(kind(owner, &[])?, None).wrapped(Tag::Ok))
+}
+
+/// `AnsiTransactionManager::begin_transaction(connection)` and its kin.
+pub fn manage(cx: &mut dyn Context, call: &Call) -> Option<Value> {
+    if !matches!(call.path()?.target, Target::External) {
+        return None;
+    }
+    let text = |sql: &str| Value::from(Text::literal(sql, call.span));
+    let (handle, sql) = match (call.name, call.args) {
+        ("begin_transaction", [handle]) => (handle, text("BEGIN")),
+        ("begin_transaction_sql", [handle, sql]) => (handle, sql.clone()),
+        ("commit_transaction", [handle]) => (handle, text("COMMIT")),
+        ("rollback_transaction", [handle]) => (handle, text("ROLLBACK")),
+        _ => return None,
+    };
+    Some(site_on(cx, call, handle).send(cx, &sql, handle, Fetch::Count))
 }
 
 fn is_diesel(cx: &dyn Context, handle: &Value) -> bool {

@@ -36,6 +36,10 @@ impl Driver for Diesel {
                 "batch_execute",
                 "transaction",
                 "build_transaction",
+                "begin_transaction",
+                "begin_transaction_sql",
+                "commit_transaction",
+                "rollback_transaction",
                 "immediate_transaction",
                 "exclusive_transaction",
             ],
@@ -71,7 +75,8 @@ impl Driver for Diesel {
             Callee::Method(receiver) => connection::run(cx, site, receiver, call)
                 .or_else(|| connection::method(cx, site, receiver, call))
                 .or_else(|| method(cx, site, receiver, call)),
-            Callee::Function(path) => associated(cx, site, call)
+            Callee::Function(path) => connection::manage(cx, call)
+                .or_else(|| associated(cx, site, call))
                 .or_else(|| function(cx, site, path, call))
                 .or_else(|| foreign(cx, site, path, call)),
             Callee::Macro(_) if call.name == "alias" => {

@@ -100,6 +100,8 @@ pub fn function(site: Site, call: &Call) -> Option<Value> {
         }
         ("Expr", "current_timestamp" | "current_date") => site.expression(word(call.name)),
         ("Expr", "not_exists") => site.function("not", &[site.function("exists", call.args)]),
+        ("Expr", "case") => continued_case(site, None, call),
+        ("CaseStatement", "new") => site.expression(fill("CASE{} END", &[])),
         ("Func", "cust") => site.builder(FUNCTION).with("name", first).into(),
         ("Func", "coalesce" | "greatest" | "least") => site.function(call.name, &spread(&first)),
         ("Expr" | "Func" | "PgFunc", name) => site.function(name, call.args),
@@ -109,6 +111,20 @@ pub fn function(site: Site, call: &Call) -> Option<Value> {
 
 /// `Func::cust(name)`. Has its `name` and each `argument`.
 pub const FUNCTION: &str = "function";
+
+/// A `CASE` with one more `WHEN`, or with its `ELSE`.
+fn continued_case(site: Site, so_far: Option<&Value>, call: &Call) -> Value {
+    let mut sql = so_far.map_or_else(|| fill("CASE{} END", &[]), render);
+    sql.pieces.pop();
+    let operands: Vec<Text> = call.args.iter().map(render).collect();
+    let template = if call.name == "finally" {
+        " ELSE {} END"
+    } else {
+        " WHEN {} THEN {} END"
+    };
+    sql.push_text(&fill(template, &operands.iter().collect::<Vec<_>>()));
+    site.expression(sql)
+}
 
 /// A fragment of SQL with its values in place of `?` or `$1`.
 fn custom(sql: &Value, values: &Value) -> Text {
@@ -148,6 +164,7 @@ pub fn method(site: Site, receiver: &Value, builder: &Builder, call: &Call) -> V
                 .unwrap_or_else(|| "unknown".into());
             site.function(&name, &spread(&first))
         }
+        (_, "case" | "finally") => continued_case(site, Some(receiver), call),
         (_, "arg" | "args") => {
             let mut sql = render(receiver);
             // The call so far ends with its closing bracket.

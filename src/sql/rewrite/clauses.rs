@@ -242,7 +242,8 @@ impl Rewriter {
         if after.eat("do update") {
             self.keywords("DO UPDATE");
         } else if !after.at("do nothing") {
-            if !target.rest.iter().chain(after.rest).any(Token::is_hole) {
+            // `DO SELECT` changes nothing, and gives back the row that it met.
+            if !after.at("do select") && !target.rest.iter().chain(after.rest).any(Token::is_hole) {
                 return Err("ON CONFLICT has no action".into());
             }
             after.until(&["returning"]);

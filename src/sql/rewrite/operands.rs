@@ -168,6 +168,10 @@ impl Rewriter {
         let [_, inner @ .., _] = tokens.skip().rest else {
             return Err(unexpected("["));
         };
+        // `text[]` in a list of columns only names a type.
+        if frame.after_operand && inner.is_empty() {
+            return Ok(());
+        }
         if frame.after_operand {
             self.custom_operator("[]", frame);
         } else if self.last_keyword() == Keyword::ARRAY {

@@ -1,0 +1,1 @@
+CREATE TABLE birds (ring TEXT PRIMARY KEY);

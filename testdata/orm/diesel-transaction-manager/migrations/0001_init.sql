@@ -1,0 +1,1 @@
+CREATE TABLE wells (id bigint PRIMARY KEY, depth bigint NOT NULL);
