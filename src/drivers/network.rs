@@ -76,7 +76,14 @@ impl Driver for Network {
             {
                 Effect::Mail
             }
-            (None, "sleep" | "sleep_until", 1) => Effect::Sleep,
+            // A timer that is only made, to be polled later, is a deadline.
+            (None, "sleep" | "sleep_until", 1)
+                if call.is_awaited
+                    || call.qualifier() == "thread"
+                    || call.crate_name() == "std" =>
+            {
+                Effect::Sleep
+            }
             (_, "serve" | "launch", _) | (None, "new", _)
                 if call.name != "new" || call.qualifier() == "HttpServer" =>
             {

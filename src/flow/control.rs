@@ -202,7 +202,7 @@ impl Evaluator<'_, '_> {
         };
         loop {
             subject = match &body[subject].kind {
-                ExprKind::Try(inner) | ExprKind::Await(inner) => *inner,
+                ExprKind::Try(inner) | ExprKind::Await(inner) | ExprKind::Raced(inner) => *inner,
                 ExprKind::Method { receiver, name, .. } => {
                     match (&body[*receiver].kind, name.as_str()) {
                         (ExprKind::Local(slot), "next" | "try_next") => {

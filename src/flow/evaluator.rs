@@ -11,8 +11,8 @@ use super::{Arm, Exit, Spawned, Trace, Unit};
 use crate::ir::{Body, Slot, Type, TypeId};
 use crate::library::Library;
 use crate::model::{
-    Action, Event, EventId, Facts, Fetch, HandleKind, Holds, Link, Loop, Root, Session, Value,
-    types,
+    Action, Effect, Event, EventId, Facts, Fetch, HandleKind, Holds, Link, Loop, Root, Session,
+    Value, types,
 };
 use crate::routines::RoutineKind;
 use crate::source::{Name, Span};
@@ -48,6 +48,8 @@ pub(super) struct Evaluator<'a, 'p> {
     pub attached: Vec<Value>,
     pub spawned: Option<Spawned>,
     pub is_deferred: bool,
+    /// One of the futures of a `select!` is being evaluated.
+    pub is_raced: bool,
     /// A loop is being evaluated once for each of its items.
     pub is_unrolling: bool,
     pub callback: Option<Callback>,
@@ -148,6 +150,7 @@ impl<'a, 'p> Evaluator<'a, 'p> {
             attached: Vec::new(),
             spawned: None,
             is_deferred: false,
+            is_raced: false,
             is_unrolling: false,
             callback: None,
             depth: 0,
@@ -365,7 +368,9 @@ impl<'a, 'p> Evaluator<'a, 'p> {
         }
     }
 
-    pub fn push_event(&mut self, event: Event) -> EventId {
+    pub fn push_event(&mut self, mut event: Event) -> EventId {
+        // A deadline runs beside the work, as a spawned task does.
+        event.is_detached |= self.is_raced && matches!(event.action, Action::Effect(Effect::Sleep));
         let id = event.id;
         if let Some(table) = event.query().and_then(|query| query.write()?.table) {
             self.shared

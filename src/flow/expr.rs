@@ -82,6 +82,12 @@ impl Evaluator<'_, '_> {
                 Value::unknown()
             }
             ExprKind::Await(inner) => self.eval_await(*inner),
+            ExprKind::Raced(inner) => {
+                let was_raced = std::mem::replace(&mut self.is_raced, true);
+                let value = self.eval_await(*inner);
+                self.is_raced = was_raced;
+                value
+            }
             ExprKind::Try(inner) => self.eval_try(*inner, expr.span),
             ExprKind::If {
                 condition,

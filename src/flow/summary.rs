@@ -420,7 +420,8 @@ fn own_checks<'f>(
 fn rank(event: &Event, is_needed: bool) -> Option<usize> {
     let depth = event.trail.len();
     let is_handle = event.query().is_none() && !matches!(event.action, Action::UnknownSql);
-    if is_needed && depth <= MAX_CALL_DEPTH + if is_handle { 3 } else { 1 } {
+    let is_lock = event.sent().is_some_and(|sent| sent.is_explicit_lock());
+    if is_needed && depth <= MAX_CALL_DEPTH + if is_handle || is_lock { 3 } else { 1 } {
         return Some(if depth <= 2 { 0 } else { depth });
     }
     let reach = match &event.action {

@@ -91,6 +91,8 @@ pub enum ExprKind {
     /// `a += b` is `a = a + b`, with the node of `a` shared.
     Assign(ExprId, ExprId),
     Await(ExprId),
+    /// One of the futures of a `select!`, which is dropped when another ends first.
+    Raced(ExprId),
     Try(ExprId),
     /// A `let` in a condition, or `matches!`.
     Matches(ExprId, Box<Pattern>),

@@ -1,5 +1,6 @@
 //! One statement's use of one table.
 
+use super::indirect::is_edit_time;
 use super::term::change_in;
 use super::{Term, World};
 use crate::engine::Engine;
@@ -322,15 +323,27 @@ impl<'e> Access<'e> {
             .then_some(change)
     }
 
+    /// Whether the schema says that a column is no number.
+    pub fn holds_text(&self, column: Name) -> bool {
+        let declared = self.schema.and_then(|table| table.column(column));
+        declared.is_some_and(|column| {
+            ["char", "text", "json", "blob", "bytea"]
+                .iter()
+                .any(|word| column.data_type.contains(word))
+        })
+    }
+
     /// Whether running it twice counts twice.
     pub fn increments(&self) -> bool {
-        self.updated().iter().any(|(column, term)| {
+        let counts = |(column, term): &(Name, Term)| {
             !column.contains("version")
                 && !column.contains("revision")
+                && !is_edit_time(column)
                 && self
                     .relative_change(*column, term)
                     .is_some_and(Change::is_arithmetic)
-        })
+        };
+        self.updated().iter().any(counts) && !self.has_one_winner()
     }
 
     /// Everything that a write tests before it changes a row.

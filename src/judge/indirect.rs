@@ -22,7 +22,12 @@ pub fn is_version_column(column: &str) -> bool {
     has_word(column, &["version", "revision"])
 }
 
-fn is_one_transaction(first: &Event, second: &Event) -> bool {
+/// Whether a column only notes when its row was last edited.
+pub fn is_edit_time(column: &str) -> bool {
+    has_word(column, &["updated", "modified"]) && has_word(column, &["at", "on", "time"])
+}
+
+pub fn is_one_transaction(first: &Event, second: &Event) -> bool {
     let sessions = first.session.as_ref().zip(second.session.as_ref());
     sessions.is_some_and(|(first, second)| first.is_same_transaction(second))
 }
@@ -125,7 +130,7 @@ impl<'a> World<'a> {
 
 impl Access<'_> {
     /// Whether an update takes a row out of the state by which it picked it.
-    fn has_one_winner(&self) -> bool {
+    pub(super) fn has_one_winner(&self) -> bool {
         let tests = self.equalities();
         let locked = self.query.locking_part().map(|(part, _)| &part.filter);
         let leaves = |(column, new): &(Name, Term)| {

@@ -18,7 +18,7 @@ mod transitions;
 mod world;
 
 pub use access::{Access, Equality};
-pub use indirect::is_version_column;
+pub use indirect::{is_edit_time, is_one_transaction, is_version_column};
 pub use inline::Inline;
 pub use keys::{Coverage, colliding_keys, coverage, is_function_of};
 pub use pair::{Pair, may_pair, pairs};

@@ -87,7 +87,16 @@ pub fn judge<'a>(world: &World<'a>, pair: &Pair<'a>, subject: Subject) -> Verdic
     if pair.is_fenced(world) {
         return Verdict::Protected("its transaction tests a version that was read no later");
     }
-    if world.has_won_claim(&read.guard, &pair.read.key(world)) {
+    // A claim that is won after the read decides who writes, but does not refresh what was read.
+    let is_decided_late = || {
+        subject == Subject::ExistingRow
+            && pair
+                .carried(&pair.write.updated())
+                .iter()
+                .all(|(.., from)| !from.is_data())
+            && world.has_won_claim(&write.guard, &pair.write.key(world))
+    };
+    if world.has_won_claim(&read.guard, &pair.read.key(world)) || is_decided_late() {
         return Verdict::Protected(CLAIMED);
     }
     let mut ids: Vec<EventId> = read

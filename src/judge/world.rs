@@ -250,6 +250,10 @@ impl<'a> World<'a> {
         self.target(event, Some(name)).table
     }
 
+    pub fn is_outside_schema(&self, event: &Event, name: Name) -> bool {
+        self.table(event, name).is_none() && !self.catalog.databases.is_empty()
+    }
+
     pub fn engine(&self, event: &Event) -> Option<Engine> {
         self.target(
             event,

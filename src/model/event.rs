@@ -86,7 +86,7 @@ pub struct Event {
     pub each: Option<Rc<Loop>>,
     /// How many awaits, other than for a lock, came before it in this function.
     pub awaits: u32,
-    /// It runs in a spawned task.
+    /// Nothing waits for it: it runs in a spawned task, or is the deadline of a `select!`.
     pub is_detached: bool,
     /// It is in a future that its loop does not await.
     pub is_deferred: bool,

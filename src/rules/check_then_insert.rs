@@ -127,6 +127,7 @@ pub fn check<'a>(world: &World<'a>, pair: &Pair<'a>) -> Option<Race<'a>> {
         pair.inline.is_none() && !is_refill && !pair.facts.iter().any(|fact| fact.is_certain);
     // An upsert names its own key, on which it meets its twin's row.
     if write.overwrites() && !colliding.is_empty()
+        || resolves_on_derived(write, key)
         || resolves
             && (adds_many(write) || runs_either_way)
             && colliding.iter().any(|unique| includes(unique, key))
@@ -331,6 +332,35 @@ fn resolves_on(write: &Access, key: &[Equality]) -> bool {
         .flat_map(|conflict| &conflict.target);
     let mut columns = target.flat_map(Expr::columns).peekable();
     columns.peek().is_some() && columns.all(|column| key.iter().any(|one| one.column == column))
+}
+
+/// The conflict target is checked in part, and the rest of it is made from what was checked.
+fn resolves_on_derived(write: &Access, key: &[Equality]) -> bool {
+    let target = write
+        .query
+        .conflict
+        .iter()
+        .flat_map(|conflict| &conflict.target);
+    let columns: Vec<Name> = target.flat_map(Expr::columns).collect();
+    let inserted = write.inserted();
+    let is_checked = |column: &Name| {
+        key.iter()
+            .any(|one| one.column == *column && one.term.is_bound())
+    };
+    let is_derived = |column: &Name| {
+        inserted.iter().any(|(name, term)| {
+            name == column
+                && !term.is_fresh()
+                && key
+                    .iter()
+                    .any(|one| one.term.dependencies.overlaps(&term.dependencies))
+        })
+    };
+    columns.iter().any(is_checked)
+        && (write.overwrites()
+            || columns
+                .iter()
+                .all(|column| is_checked(column) || is_derived(column)))
 }
 
 /// A test against a value that is not a plain comparison, such as one that only some paths add.

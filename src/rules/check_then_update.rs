@@ -4,7 +4,7 @@ use super::Check;
 use super::draft::{Draft, Race};
 use super::read_modify_write::keeps_extreme;
 use super::single_use::consumed_row;
-use super::state_change::state;
+use super::state_change::{marks_as_taken, state};
 use super::tested::{Tested, current_change, is_expected};
 use crate::advice::{self, Remedy};
 use crate::finding::Severity;
@@ -311,7 +311,8 @@ fn claim_by_subquery<'a>(world: &World<'a>, pair: &Pair<'a>) -> Option<Race<'a>>
         .map(|(column, _)| column)
         .filter(is_picked_by)
         .collect();
-    let is_handed_out = !write.query.outputs.is_empty()
+    let is_taking = read.query.limit.is_some() || write.updated().iter().any(marks_as_taken);
+    let is_handed_out = is_taking && !write.query.outputs.is_empty()
         || (read.query.limit.is_some() && world.is_outcome_used(pair.trace, write.event));
     // Drawing a new random value claims nothing.
     let is_shuffle = write

@@ -301,19 +301,8 @@ pub fn direction(
     column: Name,
     change: crate::model::Change,
 ) -> Option<advice::Change> {
-    let is_text = |data_type: &str| {
-        ["char", "text", "json", "blob", "bytea"]
-            .iter()
-            .any(|word| data_type.contains(word))
-    };
     match change {
-        _ if write
-            .schema
-            .and_then(|table| table.column(column))
-            .is_some_and(|column| is_text(&column.data_type)) =>
-        {
-            None
-        }
+        _ if write.holds_text(column) => None,
         crate::model::Change::Increased => Some(advice::Change::Increase),
         crate::model::Change::Decreased => Some(advice::Change::Decrease),
         _ => None,

@@ -88,7 +88,21 @@ fn alone<'a>(world: &World<'a>, trace: &'a Trace, event: &'a Event) -> Option<Dr
             .unit_at(event.origin())
             .is_none_or(|helper| world.callers(helper).len() > 1)
     };
-    if event.trail.len() > 1 && sent.advisory.is_none() && !is_followed_by_write() && is_shared() {
+    // A write in a transaction of its own does not rest on it.
+    let is_relied_on = || {
+        world.after(trace, event).any(|later| {
+            later.sent().is_some_and(|sent| sent.writes)
+                && later
+                    .session
+                    .as_ref()
+                    .is_some_and(|session| !session.is_in_transaction())
+                && later
+                    .query()
+                    .and_then(|query| query.write()?.table)
+                    .is_some_and(|table| sent.tables.contains(&table))
+        })
+    };
+    if event.trail.len() > 1 && sent.advisory.is_none() && !is_relied_on() && is_shared() {
         return None;
     }
     // A read that skips locked rows and names none of the others only counts what is not being worked on.

@@ -14,12 +14,34 @@ pub const CHECKS: &[Check] = &[Check::Pair(check)];
 /// The most values that a next number is computed from.
 const MAX_INPUTS: usize = 8;
 
+const NUMBER_WORDS: &[&str] = &[
+    "id",
+    "number",
+    "num",
+    "no",
+    "nr",
+    "code",
+    "reference",
+    "ref",
+    "key",
+    "seq",
+    "sequence",
+    "serial",
+    "version",
+    "identifier",
+    "name",
+    "slug",
+    "label",
+];
+
 fn check<'a>(world: &World<'a>, pair: &Pair<'a>) -> Option<Race<'a>> {
     let (read, write) = (&pair.read, &pair.write);
     if read.verb() != Verb::Select || !pair.is_same_table() {
         return None;
     }
-    let column = numbered_column(pair)?;
+    // A number that is kept as text says so by its name.
+    let column = numbered_column(pair)
+        .filter(|column| !write.holds_text(*column) || has_word(column, NUMBER_WORDS))?;
     let key = write.schema.and_then(|table| {
         table.keys.iter().find(|key| {
             key.parts

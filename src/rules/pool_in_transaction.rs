@@ -64,11 +64,18 @@ fn check<'a>(world: &World<'a>, trace: &'a Trace, event: &'a Event) -> Option<Dr
         held.sent()
             .is_some_and(|sent| sent.writes || (is_write && sent.locks_rows))
     };
+    // A statement that met no row left nothing to see or to wait for.
     let inside = world
         .surely_held(event)
         .filter(is_in_other_transaction)
         .filter(touches)
         .filter_map(|held| Access::of(world, held))
+        .filter(|inside| {
+            !event
+                .guard
+                .iter()
+                .any(|fact| fact.is_certain && inside.presence(fact) == Some(false))
+        })
         .find(is_related)?;
     let (message, steps): (_, &[&str]) = if is_write {
         (

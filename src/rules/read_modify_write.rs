@@ -1,11 +1,13 @@
 //! A column is read, and a value computed from it is written back.
 
+use rustc_hash::FxHashSet;
+
 use super::Check;
 use super::draft::{Draft, Race, direction};
 use crate::advice::Remedy;
 use crate::finding::Severity;
-use crate::judge::{Inline, Pair, Reading, Subject, Term, World};
-use crate::model::{Action, Case, Change, Role, Root, Shape, Tag, Test};
+use crate::judge::{Inline, Pair, Reading, Subject, Term, World, is_edit_time};
+use crate::model::{Action, Case, Change, Dependency, Role, Root, Shape, Tag, Test};
 use crate::name::has_word;
 use crate::source::Name;
 use crate::sql::{Expr, Operator, Verb};
@@ -30,7 +32,12 @@ fn check<'a>(world: &World<'a>, pair: &Pair<'a>) -> Option<Race<'a>> {
         "writes its result",
         "A's change is lost",
     );
-    if has_word(&column, &["cursor", "offset", "watermark", "checkpoint"]) {
+    let writer = world
+        .unit_at(pair.write.event.origin())
+        .filter(|_| pair.write.event.trail.len() > 1);
+    if has_word(&column, &["cursor", "offset", "watermark", "checkpoint"])
+        || writer.is_some_and(|helper| has_word(&world.name(helper), &["watermark", "checkpoint"]))
+    {
         draft = draft.at_most(Severity::Note).noting("this is a note because both move a mark of progress to the same place, and only repeat work");
     }
     draft.problem.column = Some(column);
@@ -79,6 +86,17 @@ pub fn lost_column<'a>(world: &World<'a>, pair: &Pair<'a>) -> Option<(Name, Chan
     }
     let updated = write.updated();
     let carried = pair.carried(&updated);
+    // A record that went whole through a call that is not followed seems changed in every column.
+    let is_merged = |(column, reading, from): &&(Name, Reading, Dependency)| {
+        from.change == Change::Merged
+            && matches!(reading, Reading::Column(source, _) if source == column)
+    };
+    let merged: FxHashSet<Name> = carried
+        .iter()
+        .filter(is_merged)
+        .map(|(column, ..)| *column)
+        .collect();
+    let is_blurred = merged.len() >= WHOLE_ROW_COLUMNS;
     let lost = match pair.inline {
         Some(Inline::Feeds(column))
             if write.verb() == Verb::Update && !world.level(write.event)?.locks_gaps() =>
@@ -115,20 +133,21 @@ pub fn lost_column<'a>(world: &World<'a>, pair: &Pair<'a>) -> Option<(Name, Chan
                 let is_key = write.verb() == Verb::Insert
                     && write.keys_known()
                     && write.is_key_column(column);
-                if is_key || keeps_extreme(term.expr, column) {
+                if is_key || is_edit_time(&column) || keeps_extreme(term.expr, column) {
                     return None;
                 }
                 let relative = write.relative_change(column, term);
                 let change = relative.unwrap_or(from.change.max(selected));
                 // A whole row that is saved again has some columns converted on the way.
                 let is_converted = updated.len() >= WHOLE_ROW_COLUMNS
-                    && matches!(change, Change::Scaled | Change::Combined)
-                    && term
-                        .dependencies
-                        .data()
-                        .all(|one| one.origin.root.event() == Some(read.event.id));
+                    && matches!(change, Change::Scaled | Change::Combined | Change::Merged)
+                    && term.dependencies.data().all(|one| {
+                        one.origin.root.event() == Some(read.event.id)
+                            || one.change == Change::Vague
+                    });
                 (source == column
                     && !is_converted
+                    && !(is_blurred && change == Change::Merged)
                     && from.is_data()
                     && change > Change::Carried
                     && (from.role != Role::Fallback
@@ -145,8 +164,31 @@ pub fn lost_column<'a>(world: &World<'a>, pair: &Pair<'a>) -> Option<(Name, Chan
 
 /// `SET n = greatest(n, $1)` ends the same in either order, and `greatest(n - 1, 0)` keeps its own limit.
 pub(super) fn keeps_extreme(value: &Expr, column: Name) -> bool {
-    matches!(value, Expr::Call(name, _) if matches!(name.as_str(), "greatest" | "least" | "max" | "min"))
-        && value.columns().any(|name| name == column)
+    let is_column = |part: &Expr| matches!(part, Expr::Column { name, .. } if *name == column);
+    match value {
+        Expr::Call(name, _) => {
+            matches!(name.as_str(), "greatest" | "least" | "max" | "min")
+                && value.columns().any(|name| name == column)
+        }
+        // The same, spelled `CASE WHEN n < $1 THEN $1 ELSE n END`.
+        Expr::Case(tests, results) => {
+            results.iter().any(is_column)
+                && tests
+                    .iter()
+                    .any(|test| is_ordering(test) && test.operands().any(is_column))
+        }
+        _ => false,
+    }
+}
+
+fn is_ordering(test: &Expr) -> bool {
+    matches!(
+        test,
+        Expr::Binary(
+            Operator::Greater | Operator::GreaterOrEqual | Operator::Less | Operator::LessOrEqual,
+            ..
+        )
+    )
 }
 
 /// `WHERE n >= $1` passes for the second request too, unless its bound is the value that was read.
@@ -156,20 +198,12 @@ fn only_bounds(pair: &Pair, column: Name) -> bool {
         .conditions()
         .filter(|test| write.columns_in(test).any(|name| name == column))
         .all(|test| {
-            matches!(
-                test,
-                Expr::Binary(
-                    Operator::Greater
-                        | Operator::GreaterOrEqual
-                        | Operator::Less
-                        | Operator::LessOrEqual,
-                    ..
-                )
-            ) && write
-                .event
-                .dependencies_of(test)
-                .events()
-                .all(|id| id != pair.read.event.id)
+            is_ordering(test)
+                && write
+                    .event
+                    .dependencies_of(test)
+                    .events()
+                    .all(|id| id != pair.read.event.id)
                 && test.subqueries().next().is_none()
                 && !test
                     .walk()

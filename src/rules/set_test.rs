@@ -321,6 +321,7 @@ fn is_sum_in_program(pair: &Pair) -> bool {
         added.any(|one| {
             inserted.iter().any(|(column, amount)| {
                 matches!(read.reading(one.origin), Reading::Column(name, _) if name == *column)
+                    && !read.holds_text(*column)
                     && amount.dependencies.events().all(|id| id != read.event.id)
                     && amount
                         .dependencies
@@ -380,7 +381,7 @@ pub(super) fn is_surely_empty(pair: &Pair) -> bool {
 }
 
 /// Whether the update gives a row a value that the read's filter leaves out.
-fn leaves_set(pair: &Pair) -> bool {
+pub(super) fn leaves_set(pair: &Pair) -> bool {
     let required = pair.read.equalities();
     pair.write.updated().iter().any(|(column, new)| {
         required.iter().any(|one| {

@@ -42,6 +42,7 @@ pub(super) fn consumed_row<'a>(world: &World<'a>, pair: &Pair<'a>) -> Option<Rac
             .iter()
             .all(|one| !read.tests_column(one.column));
     if found.is_empty()
+        || read.query.table != Some(read.table)
         || clears_many
         || !pair.is_same_row(world)
         || world.is_outcome_used(pair.trace, write.event)

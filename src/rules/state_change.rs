@@ -5,7 +5,9 @@ use super::draft::Race;
 use super::single_use::{TOKEN_WORDS, grants};
 use super::tested::{Tested, is_lease};
 use crate::advice::Remedy;
-use crate::judge::{Access, Pair, Subject, Term, World, is_version_column, pairs};
+use crate::judge::{
+    Access, Pair, Subject, Term, World, is_one_transaction, is_version_column, pairs,
+};
 use crate::model::{Action, Case, Event, Fact, Root, Shape, Test};
 use crate::name::has_word;
 use crate::source::Name;
@@ -66,11 +68,7 @@ pub(super) fn state<'a>(
     if is_backfill {
         return None;
     }
-    let marks_as_taken = |(column, term): &(Name, Term)| {
-        term.is_taken_state()
-            || has_word(column, &["lock", "locked", "claimed", "lease", "worker"])
-                && !term.is_null()
-    };
+
     let is_claim = is_queue
         && read.query.limit.is_some()
         && (is_returned(pair) && write.verb() == Verb::Update
@@ -106,7 +104,16 @@ pub(super) fn state<'a>(
         && !has_word(&column, &["first", "last"])
         && has_word(&write.table, TOKEN_WORDS);
 
+    let is_guarded = write.tests_column(column);
     let counts = |event: &&'a Event| {
+        // What a far helper has committed before a guarded write is seldom about it.
+        if is_guarded
+            && event.trail.len() > 2
+            && event.id < write.event.id
+            && !is_one_transaction(event, write.event)
+        {
+            return false;
+        }
         let is_excused = match Access::writing(world, event) {
             Some(other) => {
                 is_ending && has_word(&other.table, &["job", "queue", "task"])
@@ -119,10 +126,18 @@ pub(super) fn state<'a>(
         !is_excused
             && (world.is_unrepeatable(event) || (is_single_use && grants(world, pair, event)))
     };
-    let consequence = pair.consequences(world, &tested.facts).find(counts);
+    // A test that admits the new state lets the second request go on, however late it comes.
+    let admits_new = |fact: &&Fact| {
+        read.state_in(fact, column)
+            .is_some_and(|state| Some(state) == term.constant())
+    };
+    let consequence = pair
+        .consequences(world, &tested.facts)
+        .find(counts)
+        .filter(|_| !pair.facts.iter().any(admits_new));
     let counts_twice = tested.filters.is_empty() && write.increments();
     let is_handed_out = is_claim || is_single_use && is_returned(pair);
-    let is_guarded = write.tests_column(column);
+
     // A secret that is drawn on first use: the loser hands out one that is no longer stored.
     let is_unset =
         |fact: &&Fact| matches!(fact.test(), Test::Is(crate::model::Tag::Some)) && !fact.holds;
@@ -239,4 +254,9 @@ fn has_rival<'a>(
     others
         .into_iter()
         .any(|(other_from, to)| Some(other_from) == from && to != own)
+}
+
+pub(super) fn marks_as_taken((column, term): &(Name, Term)) -> bool {
+    term.is_taken_state()
+        || has_word(column, &["lock", "locked", "claimed", "lease", "worker"]) && !term.is_null()
 }

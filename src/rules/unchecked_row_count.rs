@@ -84,9 +84,21 @@ fn ignored<'a>(world: &World<'a>, trace: &'a Trace, event: &'a Event) -> Option<
     {
         return None;
     }
+    let is_amount = updated
+        .iter()
+        .any(|(column, term)| write.relative_change(*column, term).is_some());
+    // Work that the request asks for by a flag of its own does not rest on a change of state.
+    let is_optional = |later: &Event| {
+        later.arm != event.arm
+            && later.each.is_none()
+            && !later.guard.without(&event.guard).iter().any(|fact| {
+                fact.is_observed() && fact.failure().is_none() && !fact.concerns(event.id)
+            })
+    };
     let follows = |later: &&'a Event| {
         later.step != event.step
             && trace.dominates(event, later)
+            && (is_amount || !is_optional(later))
             && world.is_unrepeatable(later)
             && later.trail.len() <= 3
     };

@@ -24,6 +24,13 @@ fn check<'a>(world: &World<'a>, trace: &'a Trace, setter: &'a Event) -> Option<D
         else {
             return false;
         };
+        // A table that a known schema lacks is a temporary one, which no other session sees.
+        if write
+            .table
+            .is_some_and(|table| world.is_outside_schema(later, table))
+        {
+            return false;
+        }
         let level = world
             .engine(later)
             .map(|engine| Level { engine, isolation });

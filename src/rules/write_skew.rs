@@ -3,10 +3,10 @@
 use super::Check;
 use super::checked_key::is_range;
 use super::draft::{Draft, Race};
-use super::set_test::{Rule, broken_rule, is_surely_empty};
+use super::set_test::{Rule, broken_rule, is_surely_empty, leaves_set};
 use crate::finding::Severity;
-use crate::judge::{Access, Pair, Subject, World};
-use crate::model::{Change, Root};
+use crate::judge::{Access, Pair, Subject, World, is_one_transaction};
+use crate::model::{Change, Event, Root};
 use crate::name::has_word;
 use crate::source::Name;
 use crate::sql::{Expr, Verb};
@@ -32,8 +32,15 @@ fn check<'a>(world: &World<'a>, pair: &Pair<'a>) -> Option<Race<'a>> {
     } else {
         no_children(world, pair)?
     };
-    // An upsert far below the test mostly saves rows that were summed already.
-    if matches!(rule, Rule::Sum) && write.overwrites() && write.event.trail.len() > 2 {
+    // An upsert far below the test mostly saves rows that were summed already, and a delete evicts some.
+    if matches!(rule, Rule::Sum)
+        && (write.overwrites() && write.event.trail.len() > 2
+            || write.verb() == Verb::Delete
+            || leaves_set(pair))
+    {
+        return None;
+    }
+    if matches!(rule, Rule::Sum | Rule::Count) && is_preflight(world, pair) {
         return None;
     }
     let (table, mut severity) = (read.table, Severity::Warning);
@@ -138,6 +145,19 @@ fn check<'a>(world: &World<'a>, pair: &Pair<'a>) -> Option<Race<'a>> {
         .race(Subject::Set, checked)
 }
 
+/// A test outside the transaction only saves work, if a helper then takes a lock to test again.
+fn is_preflight<'a>(world: &World<'a>, pair: &Pair<'a>) -> bool {
+    let (read, write) = (pair.read.event, pair.write.event);
+    // A lock that is this far down comes with more than its caller can see.
+    let admits = |lock: &Event| {
+        lock.id > read.id
+            && lock.step != read.step
+            && lock.trail.len() > 2
+            && lock.sent().is_some_and(|sent| sent.is_explicit_lock())
+    };
+    !is_one_transaction(read, write) && world.held(write).any(admits)
+}
+
 /// A statement counts the rows, among them one that its own transaction has added and no other sees.
 fn counts_own_insert<'a>(world: &World<'a>, pair: &Pair<'a>) -> bool {
     let is_insert = |other: Access| other.verb() == Verb::Insert && other.table == pair.read.table;
@@ -213,7 +233,7 @@ fn no_children<'a>(world: &World<'a>, pair: &Pair<'a>) -> Option<Rule> {
         return None;
     }
     // Looking for children in order to delete them refuses nothing.
-    let clears_them = |event: &'a crate::model::Event| {
+    let clears_them = |event: &'a Event| {
         event
             .query()
             .is_some_and(|query| query.verb == Verb::Delete && query.table == Some(read.table))

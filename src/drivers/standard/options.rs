@@ -141,7 +141,7 @@ impl Driver for Options {
                 value,
                 tag,
                 |_| inner().wrapped(tag),
-                |cx| cx.apply(other, vec![value.payload(Tag::Err)]),
+                |cx| fallback(value, cx.apply(other, vec![value.payload(Tag::Err)])),
             ),
             ("then", [make]) if make.is_callable() && !matches!(value.shape(), Shape::List(_)) => {
                 choose(

@@ -421,7 +421,7 @@ impl<'p> Lowerer<'_, 'p> {
         let head = head.rest(Attributes::at(head, 0).end);
         let equals = head.find(0, "=")?;
         let future = self.argument(head.part(equals + 1, expression_end(head, equals + 1)));
-        let value = self.add(ExprKind::Await(future), self.exprs[future.0 as usize].span);
+        let value = self.add(ExprKind::Raced(future), self.exprs[future.0 as usize].span);
         let pattern = self.loose_pattern(head.part(0, equals));
         Some(Statement {
             kind: StatementKind::Let {

@@ -131,7 +131,7 @@ fn expr(program: &Program, body: &Body, id: ExprId) -> String {
             format!("{operator:?}({}, {})", one(left), one(right))
         }
         ExprKind::Assign(place, value) => format!("{} = {}", one(place), one(value)),
-        ExprKind::Await(value) => format!("{}.await", one(value)),
+        ExprKind::Await(value) | ExprKind::Raced(value) => format!("{}.await", one(value)),
         ExprKind::Try(value) => format!("{}?", one(value)),
         ExprKind::Matches(value, shown) => format!("{} is {}", one(value), bound(shown)),
         ExprKind::If {

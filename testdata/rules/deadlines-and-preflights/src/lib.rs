@@ -1,0 +1,3 @@
+pub mod deadlines;
+pub mod preflights;
+pub mod shared_locks;

@@ -1,0 +1,3 @@
+pub mod inserts;
+pub mod states;
+pub mod values;
