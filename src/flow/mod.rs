@@ -158,6 +158,11 @@ impl Trace {
         first.id < second.id && arms.any(|arm| arm == first.arm)
     }
 
+    /// Whether an event is in a branch that ends by leaving the function or its loop.
+    pub fn leaves_after(&self, event: &Event) -> bool {
+        self.arms[event.arm as usize].diverges
+    }
+
     /// Whether some path runs `first` and then `second`.
     pub fn leads(&self, first: &Event, second: &Event) -> bool {
         let (mut from, mut to) = (first.arm, second.arm);

@@ -2,10 +2,10 @@
 
 use super::{Access, Equality, Pair, Reading, Term, World};
 use crate::flow::Unit;
-use crate::model::{Dependencies, Event, Facts, Identity, Root, Session};
+use crate::model::{Change, Dependencies, Event, Facts, Identity, Root, Session};
 use crate::name::has_word;
 use crate::source::Name;
-use crate::sql::{Expr, Verb};
+use crate::sql::{Expr, Operator, Verb};
 
 const RESERVATION_WORDS: &[&str] = &[
     "reservation",
@@ -144,7 +144,19 @@ impl Access<'_> {
                 .flatten()
                 .flat_map(Expr::columns)
                 .any(|name| name == *column);
+            // A time that was due is moved into the future.
+            let is_due = |test: &Expr| matches!(test, Expr::Binary(Operator::Less | Operator::LessOrEqual, time, _) if self.columns_in(time).eq([*column]));
+            let is_later = || {
+                new.change_in_sql() == Change::Increased
+                    || new
+                        .dependencies
+                        .data()
+                        .any(|one| one.change == Change::Increased)
+            };
+            let is_postponed =
+                has_word(column, &["at", "until"]) && self.conditions().any(is_due) && is_later();
             tests.iter().any(is_left)
+                || is_postponed
                 || picks_by
                 || is_lease && !new.is_null() && self.tests_column(*column)
         };

@@ -2,6 +2,7 @@
 
 use super::Check;
 use super::checked_key::{checked_keys, is_outside_identity, key_filter};
+use super::conflict_target::{resolves_on, resolves_on_derived};
 use super::draft::{Draft, Race, listed, verb_name};
 use super::insert_remedy::{
     is_narrowed_by_join, key_part, tests_other_table, update_of_found_row, with_remedy,
@@ -11,7 +12,7 @@ use crate::finding::Severity;
 use crate::judge::{
     Access, Coverage, Equality, Pair, Subject, Term, World, coverage, is_function_of,
 };
-use crate::model::Root;
+use crate::model::{Fetch, Root};
 use crate::name::has_word;
 use crate::source::Name;
 use crate::sql::{Expr, Operator, Verb};
@@ -46,7 +47,14 @@ pub fn check<'a>(world: &World<'a>, pair: &Pair<'a>) -> Option<Race<'a>> {
                 .iter()
                 .all(|(_, value)| !value.dependencies().overlaps(&inputs))
     };
-    if read.query.filter.iter().any(is_about_other_row) {
+    // A test of `xmin` asks about the transaction's own rows.
+    let is_about_own_rows = |conjunct: &Expr| conjunct.columns().any(|name| name == "xmin");
+    if read
+        .query
+        .filter
+        .iter()
+        .any(|conjunct| is_about_other_row(conjunct) || is_about_own_rows(conjunct))
+    {
         return None;
     }
     // An insert that runs either way is seldom about a check of other tables.
@@ -116,7 +124,14 @@ pub fn check<'a>(world: &World<'a>, pair: &Pair<'a>) -> Option<Race<'a>> {
     {
         return None;
     }
+    // A list that was loaded says less about what is unique than the insert's own target does.
+    let has_own_target = write
+        .query
+        .conflict
+        .as_ref()
+        .is_some_and(|conflict| !conflict.target.is_empty());
     if resolves_on(write, key)
+        || has_own_target && read.event.fetch == Fetch::All
         || is_uncovered && is_refill && !adds_many(write) && is_also_added_freely(world, write)
     {
         return None;
@@ -274,6 +289,7 @@ fn excuse<'a>(
                 "this is a note because the record brings its own id, so only a repeat of one request can collide",
             )
         }
+
         Coverage::Uncovered(_) if has_word(&table, &["audit", "log"]) => {
             Some("this is a note because it only repeats an entry in a log")
         }
@@ -321,46 +337,6 @@ fn is_behind_unique_insert<'a>(world: &World<'a>, pair: &Pair<'a>, checked: &[Eq
             .iter()
             .any(|key| key.parts.iter().flat_map(Expr::columns).all(is_checked))
     })
-}
-
-/// A conflict target on the checked columns stops a twin request, even if the check folds their case.
-fn resolves_on(write: &Access, key: &[Equality]) -> bool {
-    let target = write
-        .query
-        .conflict
-        .iter()
-        .flat_map(|conflict| &conflict.target);
-    let mut columns = target.flat_map(Expr::columns).peekable();
-    columns.peek().is_some() && columns.all(|column| key.iter().any(|one| one.column == column))
-}
-
-/// The conflict target is checked in part, and the rest of it is made from what was checked.
-fn resolves_on_derived(write: &Access, key: &[Equality]) -> bool {
-    let target = write
-        .query
-        .conflict
-        .iter()
-        .flat_map(|conflict| &conflict.target);
-    let columns: Vec<Name> = target.flat_map(Expr::columns).collect();
-    let inserted = write.inserted();
-    let is_checked = |column: &Name| {
-        key.iter()
-            .any(|one| one.column == *column && one.term.is_bound())
-    };
-    let is_derived = |column: &Name| {
-        inserted.iter().any(|(name, term)| {
-            name == column
-                && !term.is_fresh()
-                && key
-                    .iter()
-                    .any(|one| one.term.dependencies.overlaps(&term.dependencies))
-        })
-    };
-    columns.iter().any(is_checked)
-        && (write.overwrites()
-            || columns
-                .iter()
-                .all(|column| is_checked(column) || is_derived(column)))
 }
 
 /// A test against a value that is not a plain comparison, such as one that only some paths add.

@@ -311,12 +311,20 @@ fn claim_by_subquery<'a>(world: &World<'a>, pair: &Pair<'a>) -> Option<Race<'a>>
         .map(|(column, _)| column)
         .filter(is_picked_by)
         .collect();
-    let is_taking = read.query.limit.is_some() || write.updated().iter().any(marks_as_taken);
-    let is_handed_out = is_taking && !write.query.outputs.is_empty()
-        || (read.query.limit.is_some() && world.is_outcome_used(pair.trace, write.event));
+    let updated = write.updated();
+    let is_marked = updated.iter().any(marks_as_taken);
+    let is_handed_out = if write.query.outputs.is_empty() {
+        // With no row returned, the taker needs a mark of its own to find it by.
+        let is_owned = is_marked
+            || updated
+                .iter()
+                .any(|(_, term)| term.is_bound() && !term.is_clock());
+        read.query.limit.is_some() && is_owned && world.is_outcome_used(pair.trace, write.event)
+    } else {
+        read.query.limit.is_some() || is_marked
+    };
     // Drawing a new random value claims nothing.
-    let is_shuffle = write
-        .updated()
+    let is_shuffle = updated
         .iter()
         .all(|(_, term)| term.constant().is_none() && !term.is_bound() && !term.is_clock());
     let column = *claimed

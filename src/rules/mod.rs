@@ -1,6 +1,7 @@
 //! One file per rule, over flow facts. Knows nothing of syn, sqlparser or output.
 
 mod checked_key;
+mod conflict_target;
 mod draft;
 mod explain;
 mod exposure;

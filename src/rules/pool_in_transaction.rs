@@ -52,7 +52,11 @@ fn check<'a>(world: &World<'a>, trace: &'a Trace, event: &'a Event) -> Option<Dr
             && shares(&outside.own_key());
         let is_same_database = inside.engine == outside.engine;
         let blocks_all = is_write && inside.engine.is_some_and(|engine| engine.has_one_writer());
-        is_same_database && (is_same_rows || is_child || blocks_all || (is_write && uses_its_row))
+        is_same_database
+            && (is_same_rows
+                || is_child
+                || blocks_all
+                || (is_write && uses_its_row && !world.is_record(outside.table)))
     };
     let is_in_other_transaction = |held: &&Event| {
         held.step != event.step

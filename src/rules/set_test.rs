@@ -62,6 +62,11 @@ pub(super) fn broken_rule<'a>(pair: &Pair<'a>) -> Option<Rule> {
         } else {
             (other, fact.subject())
         };
+        // "More than one" refuses an ambiguous lookup, and is no limit that a request uses up.
+        if !fact.holds && fact.subject().as_constant() == Some(Tag::Int(1)) && !read.is_aggregate()
+        {
+            return None;
+        }
         let sides: &[_] = match write.verb() {
             Verb::Delete => &[high],
             Verb::Update if leaves_set(pair) => &[high],
@@ -298,7 +303,9 @@ fn relies_on_another<'a>(pair: &Pair<'a>) -> bool {
     pair.facts.iter().any(is_found)
         && (read.other_conjuncts().any(skips_own_row) || pair.facts.iter().any(passes_over_own_row))
         && !pair.is_keyed_by_read()
-        && (write.verb() == Verb::Delete || leaves_set(pair))
+ // A write with a condition of its own, beyond its key, does not rest on the other row alone.
+ && write.other_conjuncts().next().is_none()
+ && (write.verb() == Verb::Delete || leaves_set(pair))
 }
 
 /// Rows are loaded and added up, and the total is compared together with the new row's amount.

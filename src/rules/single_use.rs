@@ -41,7 +41,16 @@ pub(super) fn consumed_row<'a>(world: &World<'a>, pair: &Pair<'a>) -> Option<Rac
             .equalities()
             .iter()
             .all(|one| !read.tests_column(one.column));
+    // The helper that deletes the row looks for it again, in its own transaction.
+    let looks_again = |held: &Event| {
+        held.step == write.event.step
+            && held.step != read.event.step
+            && held
+                .query()
+                .is_some_and(|query| query.verb == Verb::Select && query.table == Some(write.table))
+    };
     if found.is_empty()
+        || world.held(write.event).any(looks_again)
         || read.query.table != Some(read.table)
         || clears_many
         || !pair.is_same_row(world)

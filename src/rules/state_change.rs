@@ -8,7 +8,7 @@ use crate::advice::Remedy;
 use crate::judge::{
     Access, Pair, Subject, Term, World, is_one_transaction, is_version_column, pairs,
 };
-use crate::model::{Action, Case, Event, Fact, Root, Shape, Test};
+use crate::model::{Action, Case, Effect, Event, Fact, Root, Shape, Test};
 use crate::name::has_word;
 use crate::source::Name;
 use crate::sql::{Expr, Verb};
@@ -106,9 +106,11 @@ pub(super) fn state<'a>(
 
     let is_guarded = write.tests_column(column);
     let counts = |event: &&'a Event| {
-        // What a far helper has committed before a guarded write is seldom about it.
+        // A request that was answered, or what a far helper has committed, before a guarded write is seldom about it.
+        let is_remote =
+            event.trail.len() > 2 || matches!(event.action, Action::Effect(Effect::Http));
         if is_guarded
-            && event.trail.len() > 2
+            && is_remote
             && event.id < write.event.id
             && !is_one_transaction(event, write.event)
         {
@@ -119,9 +121,7 @@ pub(super) fn state<'a>(
                 is_ending && has_word(&other.table, &["job", "queue", "task"])
                     || has_own_check(world, pair, other)
             }
-            None => {
-                is_refresh && matches!(event.action, Action::Effect(crate::model::Effect::Http))
-            }
+            None => is_refresh && matches!(event.action, Action::Effect(Effect::Http)),
         };
         !is_excused
             && (world.is_unrepeatable(event) || (is_single_use && grants(world, pair, event)))

@@ -118,6 +118,16 @@ fn ignored<'a>(world: &World<'a>, trace: &'a Trace, event: &'a Event) -> Option<
         .filter(is_work)
         .take(reach)
         .find(follows)?;
+    // Retiring the current row, if there is one, only makes room for its successor.
+    let adds_successor = |later: &Event| {
+        later
+            .query()
+            .is_some_and(|query| query.verb == Verb::Insert && query.table == Some(write.table))
+    };
+    let is_by_own_id = write.equalities().iter().any(|one| one.column == "id");
+    if !is_by_own_id && !is_amount && world.after(trace, event).any(adds_successor) {
+        return None;
+    }
     let (column, term) = updated
         .iter()
         .find(|(column, _)| write.columns_in(guard).any(|name| name == *column))?;
@@ -170,6 +180,7 @@ fn after_test<'a>(world: &World<'a>, pair: &Pair<'a>) -> Option<Race<'a>> {
         || pair.read.verb() != Verb::Select
         || !pair.is_same_table()
         || pair.inline.is_some()
+        || write.event.trail.len() > 1 && !is_returned_to(world, write.event)
         || write.event.trail.len() > 3
         || world.is_outcome_used_on_the_way(pair.trace, write.event)
     {

@@ -104,6 +104,12 @@ fn check<'a>(world: &World<'a>, trace: &'a Trace, lock: &'a Event) -> Option<Dra
             && !is_refused
             && !is_failed_release
     })?;
+    // A function that lets go only where it gives up is one that takes the lock for its caller.
+    let is_handed_on = leak.span.end == world.span(trace.unit).end
+        && releases.iter().all(|release| trace.leaves_after(release));
+    if is_handed_on {
+        return None;
+    }
     let outlives_function = session.is_pooled || !matches!(session.connection, Identity::Opened(_));
     outlives_function.then(|| {
         let draft = warn(

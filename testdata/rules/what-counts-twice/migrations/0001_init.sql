@@ -16,3 +16,10 @@ CREATE TABLE glazes (
     jar text NOT NULL,
     UNIQUE (studio, jar)
 );
+
+CREATE TABLE reminders (id bigint PRIMARY KEY, kiln_id bigint NOT NULL, state text NOT NULL, due_at timestamptz NOT NULL);
+CREATE TABLE vouchers (code text PRIMARY KEY, kiln_id bigint NOT NULL);
+CREATE TABLE tariffs (id bigserial PRIMARY KEY, kiln_id bigint NOT NULL, state text NOT NULL);
+CREATE UNIQUE INDEX ON tariffs (kiln_id) WHERE state = 'current';
+CREATE TABLE potters (id bigserial PRIMARY KEY, badge text);
+CREATE TABLE audit_log (id bigserial PRIMARY KEY, kiln_id bigint NOT NULL);

@@ -86,3 +86,20 @@ pub async fn jars_of(pool: &PgPool, wanted: &str) -> Result<Vec<String>> {
         JOIN glazes g ON g.studio = w.studio AND g.recipe = ANY(w.recipes)";
     Ok(sqlx::query_scalar(sql).bind(wanted).fetch_all(pool).await?)
 }
+
+pub async fn stock_missing(pool: &PgPool, studio: i64, recipe: &str, jar: &str) -> Result<()> {
+    let known = sqlx::query!("SELECT recipe FROM glazes WHERE studio = $1", studio)
+        .fetch_all(pool)
+        .await?;
+    if !known.iter().any(|glaze| glaze.recipe == recipe) {
+        let sql = "INSERT INTO glazes (studio, recipe, jar) VALUES ($1, $2, $3)
+            ON CONFLICT (studio, jar) DO NOTHING";
+        sqlx::query(sql)
+            .bind(studio)
+            .bind(recipe)
+            .bind(jar)
+            .execute(pool)
+            .await?;
+    }
+    Ok(())
+}

@@ -1,3 +1,6 @@
 pub mod inserts;
 pub mod states;
+pub mod taking;
 pub mod values;
+
+pub use front_office::Desk;
