@@ -124,7 +124,12 @@ fn ignored<'a>(world: &World<'a>, trace: &'a Trace, event: &'a Event) -> Option<
             .query()
             .is_some_and(|query| query.verb == Verb::Insert && query.table == Some(write.table))
     };
-    let is_by_own_id = write.equalities().iter().any(|one| one.column == "id");
+    let pinned = write.equalities();
+    let is_pinned = |column: Name| pinned.iter().any(|one| one.column == column);
+    let mut keys = write.schema.iter().flat_map(|table| &table.keys);
+    let is_by_own_id = is_pinned("id".into())
+        || keys
+            .any(|key| key.is_primary && key.parts.iter().flat_map(Expr::columns).all(is_pinned));
     if !is_by_own_id && !is_amount && world.after(trace, event).any(adds_successor) {
         return None;
     }

@@ -23,3 +23,5 @@ CREATE TABLE tariffs (id bigserial PRIMARY KEY, kiln_id bigint NOT NULL, state t
 CREATE UNIQUE INDEX ON tariffs (kiln_id) WHERE state = 'current';
 CREATE TABLE potters (id bigserial PRIMARY KEY, badge text);
 CREATE TABLE audit_log (id bigserial PRIMARY KEY, kiln_id bigint NOT NULL);
+
+CREATE TABLE batches (batch_no bigserial PRIMARY KEY, state text NOT NULL);

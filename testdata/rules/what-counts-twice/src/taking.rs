@@ -182,3 +182,14 @@ pub async fn audit_reset(pool: &PgPool, name: &str) -> Result<()> {
         .await?;
     Ok(tx.commit().await?)
 }
+
+pub async fn fail_and_refire(pool: &PgPool, batch: i64) -> Result<()> {
+    //~ error unchecked-row-count
+    let fail = "UPDATE batches SET state = 'failed' WHERE batch_no = $1 AND state = 'firing'";
+    sqlx::query(fail).bind(batch).execute(pool).await?;
+
+    sqlx::query("INSERT INTO batches (state) VALUES ('waiting')")
+        .execute(pool)
+        .await?;
+    Ok(())
+}
