@@ -149,7 +149,10 @@ fn mark_text(text: &str) -> u32 {
         ) {
             marks |= WRITE;
         } else if is_any(word, &["table", "index", "unique", "view"])
-            && is_any(previous, &["create", "alter", "drop", "rename"])
+            && is_any(
+                previous,
+                &["create", "alter", "drop", "rename", "temp", "temporary"],
+            )
         {
             marks |= DDL;
         }

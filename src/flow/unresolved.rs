@@ -153,11 +153,7 @@ impl Evaluator<'_, '_> {
                 .iter()
                 .any(|hold| self.shared.flow[hold.event].site() == call.span)
         };
-        // A claim that sends no SQL is kept in memory, by a service that runs as one process.
-        let is_claim =
-            matches!(call.name, "claim" | "try_claim") && !call.args.is_empty() && !has_guard();
         if is_configured
-            || is_claim
             || (call.is_awaited && crate::drivers::is_named_for_lock(call) && !has_guard())
         {
             self.context().emit(Action::ExternalLock, None, Vec::new());

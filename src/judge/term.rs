@@ -214,13 +214,21 @@ impl<'e> Term<'e> {
     }
 }
 
+/// PostgreSQL takes a key out of a document with `- 'key'`.
+fn is_document_key(operand: &Expr) -> bool {
+    let Expr::Literal(text) = operand else {
+        return false;
+    };
+    text.strip_prefix('\'')
+        .is_some_and(|rest| !rest.starts_with(|first: char| first.is_ascii_digit()))
+}
+
 pub(super) fn change_in(expr: &Expr) -> Change {
     use crate::sql::Operator;
     let changes = expr.walk().map(|part| match part {
         Expr::Binary(Operator::Add, ..) => Change::Increased,
-        // PostgreSQL takes a key out of a document with `- 'key'`.
- Expr::Binary(Operator::Subtract, _, key) if matches!(&**key, Expr::Literal(text) if text.strip_prefix('\'').is_some_and(|rest| !rest.starts_with(|first: char| first.is_ascii_digit()))) => Change::Merged,
- Expr::Binary(Operator::Subtract, ..) => Change::Decreased,
+        Expr::Binary(Operator::Subtract, _, key) if is_document_key(key) => Change::Merged,
+        Expr::Binary(Operator::Subtract, ..) => Change::Decreased,
         Expr::Binary(Operator::Other("*" | "/" | "%" | "|" | "&"), ..) => Change::Scaled,
         Expr::Binary(Operator::Other("||"), ..) => Change::Merged,
         Expr::Call(name, _) if ["date_add", "adddate", "timestampadd"].contains(&name.as_str()) => {

@@ -250,8 +250,8 @@ impl<'a> World<'a> {
         self.target(event, Some(name)).table
     }
 
-    pub fn is_outside_schema(&self, event: &Event, name: Name) -> bool {
-        self.table(event, name).is_none() && !self.catalog.databases.is_empty()
+    pub fn is_temporary(&self, event: &Event, name: Name) -> bool {
+        self.catalog.temporary.contains(&name) && self.table(event, name).is_none()
     }
 
     pub fn engine(&self, event: &Event) -> Option<Engine> {

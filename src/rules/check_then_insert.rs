@@ -2,7 +2,7 @@
 
 use super::Check;
 use super::checked_key::{checked_keys, is_outside_identity, key_filter};
-use super::conflict_target::{resolves_on, resolves_on_derived};
+use super::conflict_target::stops_twin;
 use super::draft::{Draft, Race, listed, verb_name};
 use super::insert_remedy::{
     is_narrowed_by_join, key_part, tests_other_table, update_of_found_row, with_remedy,
@@ -12,7 +12,7 @@ use crate::finding::Severity;
 use crate::judge::{
     Access, Coverage, Equality, Pair, Subject, Term, World, coverage, is_function_of,
 };
-use crate::model::{Fetch, Root};
+use crate::model::Root;
 use crate::name::has_word;
 use crate::source::Name;
 use crate::sql::{Expr, Operator, Verb};
@@ -47,14 +47,7 @@ pub fn check<'a>(world: &World<'a>, pair: &Pair<'a>) -> Option<Race<'a>> {
                 .iter()
                 .all(|(_, value)| !value.dependencies().overlaps(&inputs))
     };
-    // A test of `xmin` asks about the transaction's own rows.
-    let is_about_own_rows = |conjunct: &Expr| conjunct.columns().any(|name| name == "xmin");
-    if read
-        .query
-        .filter
-        .iter()
-        .any(|conjunct| is_about_other_row(conjunct) || is_about_own_rows(conjunct))
-    {
+    if read.query.filter.iter().any(is_about_other_row) {
         return None;
     }
     // An insert that runs either way is seldom about a check of other tables.
@@ -124,14 +117,7 @@ pub fn check<'a>(world: &World<'a>, pair: &Pair<'a>) -> Option<Race<'a>> {
     {
         return None;
     }
-    // A list that was loaded says less about what is unique than the insert's own target does.
-    let has_own_target = write
-        .query
-        .conflict
-        .as_ref()
-        .is_some_and(|conflict| !conflict.target.is_empty());
-    if resolves_on(write, key)
-        || has_own_target && read.event.fetch == Fetch::All
+    if stops_twin(read, write, key)
         || is_uncovered && is_refill && !adds_many(write) && is_also_added_freely(world, write)
     {
         return None;
@@ -142,7 +128,6 @@ pub fn check<'a>(world: &World<'a>, pair: &Pair<'a>) -> Option<Race<'a>> {
         pair.inline.is_none() && !is_refill && !pair.facts.iter().any(|fact| fact.is_certain);
     // An upsert names its own key, on which it meets its twin's row.
     if write.overwrites() && !colliding.is_empty()
-        || resolves_on_derived(write, key)
         || resolves
             && (adds_many(write) || runs_either_way)
             && colliding.iter().any(|unique| includes(unique, key))

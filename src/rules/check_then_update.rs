@@ -76,7 +76,7 @@ pub(super) fn tested_then_changed<'a>(
     }
     tested.iter().find_map(|(column, term, tested)| {
         match current_change(world, pair, *column, term) {
-            Some(_) if term.is_clock() || keeps_extreme(term.expr, *column) => None,
+            Some(_) if term.is_clock() || keeps_extreme(&pair.write, term.expr, *column) => None,
             Some(change) => amount(world, pair, *column, change, tested),
             None if !term.is_clock()
                 && tested

@@ -1,30 +1,24 @@
 //! Whether the key that an insert collides on stands for the one that was checked.
 
 use crate::judge::{Access, Equality};
+use crate::model::Fetch;
 use crate::source::Name;
 use crate::sql::Expr;
 
-/// A conflict target on the checked columns stops a twin request, even if the check folds their case.
-pub(super) fn resolves_on(write: &Access, key: &[Equality]) -> bool {
-    let target = write
-        .query
-        .conflict
-        .iter()
-        .flat_map(|conflict| &conflict.target);
-    let mut columns = target.flat_map(Expr::columns).peekable();
-    columns.peek().is_some() && columns.all(|column| key.iter().any(|one| one.column == column))
-}
-
-/// The conflict target is checked in part, and the rest of it is made from what was checked.
-pub(super) fn resolves_on_derived(write: &Access, key: &[Equality]) -> bool {
+/// Whether a twin request meets this one's row on the insert's own conflict target.
+pub(super) fn stops_twin(read: &Access, write: &Access, key: &[Equality]) -> bool {
     let target = write
         .query
         .conflict
         .iter()
         .flat_map(|conflict| &conflict.target);
     let columns: Vec<Name> = target.flat_map(Expr::columns).collect();
+    if columns.is_empty() {
+        return false;
+    }
     let inserted = write.inserted();
-    let is_checked = |column: &Name| {
+    let is_checked = |column: &Name| key.iter().any(|one| one.column == *column);
+    let is_bound = |column: &Name| {
         key.iter()
             .any(|one| one.column == *column && one.term.is_bound())
     };
@@ -37,9 +31,13 @@ pub(super) fn resolves_on_derived(write: &Access, key: &[Equality]) -> bool {
                     .any(|one| one.term.dependencies.overlaps(&term.dependencies))
         })
     };
-    columns.iter().any(is_checked)
+    // This holds even if the check folds their case.
+    let is_on_checked = columns.iter().all(is_checked);
+    let is_on_derived = columns.iter().any(is_bound)
         && (write.overwrites()
             || columns
                 .iter()
-                .all(|column| is_checked(column) || is_derived(column)))
+                .all(|column| is_bound(column) || is_derived(column)));
+    // A list that was loaded says less about what is unique than the target does.
+    is_on_checked || is_on_derived || read.event.fetch == Fetch::All
 }

@@ -6,7 +6,7 @@ use super::Check;
 use super::draft::{Draft, Race, direction};
 use crate::advice::Remedy;
 use crate::finding::Severity;
-use crate::judge::{Inline, Pair, Reading, Subject, Term, World, is_edit_time};
+use crate::judge::{Access, Inline, Pair, Reading, Subject, Term, World, is_edit_time};
 use crate::model::{Action, Case, Change, Dependency, Role, Root, Shape, Tag, Test};
 use crate::name::has_word;
 use crate::source::Name;
@@ -32,12 +32,7 @@ fn check<'a>(world: &World<'a>, pair: &Pair<'a>) -> Option<Race<'a>> {
         "writes its result",
         "A's change is lost",
     );
-    let writer = world
-        .unit_at(pair.write.event.origin())
-        .filter(|_| pair.write.event.trail.len() > 1);
-    if has_word(&column, &["cursor", "offset", "watermark", "checkpoint"])
-        || writer.is_some_and(|helper| has_word(&world.name(helper), &["watermark", "checkpoint"]))
-    {
+    if has_word(&column, &["cursor", "offset", "watermark", "checkpoint"]) {
         draft = draft.at_most(Severity::Note).noting("this is a note because both move a mark of progress to the same place, and only repeat work");
     }
     draft.problem.column = Some(column);
@@ -133,7 +128,7 @@ pub fn lost_column<'a>(world: &World<'a>, pair: &Pair<'a>) -> Option<(Name, Chan
                 let is_key = write.verb() == Verb::Insert
                     && write.keys_known()
                     && write.is_key_column(column);
-                if is_key || is_edit_time(&column) || keeps_extreme(term.expr, column) {
+                if is_key || is_edit_time(&column) || keeps_extreme(write, term.expr, column) {
                     return None;
                 }
                 let relative = write.relative_change(column, term);
@@ -163,7 +158,7 @@ pub fn lost_column<'a>(world: &World<'a>, pair: &Pair<'a>) -> Option<(Name, Chan
 }
 
 /// `SET n = greatest(n, $1)` ends the same in either order, and `greatest(n - 1, 0)` keeps its own limit.
-pub(super) fn keeps_extreme(value: &Expr, column: Name) -> bool {
+pub(super) fn keeps_extreme<'a>(write: &Access<'a>, value: &'a Expr, column: Name) -> bool {
     let is_column = |part: &Expr| matches!(part, Expr::Column { name, .. } if *name == column);
     match value {
         Expr::Call(name, _) => {
@@ -172,10 +167,18 @@ pub(super) fn keeps_extreme(value: &Expr, column: Name) -> bool {
         }
         // The same, spelled `CASE WHEN n < $1 THEN $1 ELSE n END`.
         Expr::Case(tests, results) => {
-            results.iter().any(is_column)
-                && tests
-                    .iter()
-                    .any(|test| is_ordering(test) && test.operands().any(is_column))
+            let is_result = |bound: &'a Expr| {
+                !is_column(bound)
+                    && results
+                        .iter()
+                        .any(|result| write.term(result).is_same(&write.term(bound)))
+            };
+            let picks = |test: &'a Expr| {
+                is_ordering(test)
+                    && test.operands().any(is_column)
+                    && test.operands().any(is_result)
+            };
+            results.iter().any(is_column) && tests.iter().any(picks)
         }
         _ => false,
     }

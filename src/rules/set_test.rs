@@ -303,9 +303,9 @@ fn relies_on_another<'a>(pair: &Pair<'a>) -> bool {
     pair.facts.iter().any(is_found)
         && (read.other_conjuncts().any(skips_own_row) || pair.facts.iter().any(passes_over_own_row))
         && !pair.is_keyed_by_read()
- // A write with a condition of its own, beyond its key, does not rest on the other row alone.
- && write.other_conjuncts().next().is_none()
- && (write.verb() == Verb::Delete || leaves_set(pair))
+        // A write with a condition of its own, beyond its key, does not rest on the other row alone.
+        && write.other_conjuncts().next().is_none()
+        && (write.verb() == Verb::Delete || leaves_set(pair))
 }
 
 /// Rows are loaded and added up, and the total is compared together with the new row's amount.

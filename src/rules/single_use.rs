@@ -4,7 +4,7 @@ use super::check_then_update::{is_returned, with_consequence};
 use super::draft::{Draft, Race};
 use crate::advice::Remedy;
 use crate::finding::Severity;
-use crate::judge::{Access, Pair, Subject, Term, World};
+use crate::judge::{Access, Pair, Subject, Term, World, is_one_transaction};
 use crate::model::{Event, Fact, Root, Test};
 use crate::name::has_word;
 use crate::sql::{Expr, Verb};
@@ -45,6 +45,7 @@ pub(super) fn consumed_row<'a>(world: &World<'a>, pair: &Pair<'a>) -> Option<Rac
     let looks_again = |held: &Event| {
         held.step == write.event.step
             && held.step != read.event.step
+            && is_one_transaction(held, write.event)
             && held
                 .query()
                 .is_some_and(|query| query.verb == Verb::Select && query.table == Some(write.table))

@@ -24,10 +24,10 @@ fn check<'a>(world: &World<'a>, trace: &'a Trace, setter: &'a Event) -> Option<D
         else {
             return false;
         };
-        // A table that a known schema lacks is a temporary one, which no other session sees.
+        // No other session can write it.
         if write
             .table
-            .is_some_and(|table| world.is_outside_schema(later, table))
+            .is_some_and(|table| world.is_temporary(later, table))
         {
             return false;
         }

@@ -22,6 +22,8 @@ use crate::source::{FileId, Name, Skipped, Span};
 #[derive(Debug, Default)]
 pub struct Catalog {
     pub databases: Vec<Database>,
+    /// The tables that are created as temporary, which no other session sees.
+    pub temporary: std::collections::BTreeSet<Name>,
 }
 
 #[derive(Debug, Default)]
@@ -68,12 +70,25 @@ impl Catalog {
     ) -> (Self, Vec<Skipped>) {
         let mut skipped = Vec::new();
         let sources = sources::gather(project, files, embedded, &mut skipped);
+        let definitions = sources.iter().flat_map(|source| &source.definitions);
+        let temporary = definitions
+            .filter_map(|it| match it.change {
+                ddl::Change::CreateTemporary(name) => Some(name),
+                _ => None,
+            })
+            .collect();
         let databases = databases::build(project, sources, &mut skipped);
         skipped.sort_by(|a, b| {
             (a.span, b.is_internal, &a.reason).cmp(&(b.span, a.is_internal, &b.reason))
         });
         skipped.dedup_by_key(|it| it.span);
-        (Self { databases }, skipped)
+        (
+            Self {
+                databases,
+                temporary,
+            },
+            skipped,
+        )
     }
 
     /// The database that code in `file` means by `table`: by configuration, engine, package

@@ -101,7 +101,7 @@ pub fn function(site: Site, call: &Call) -> Option<Value> {
         ("Expr", "current_timestamp" | "current_date") => site.expression(word(call.name)),
         ("Expr", "not_exists") => site.function("not", &[site.function("exists", call.args)]),
         ("Expr", "case") => continued_case(site, None, call),
-        ("CaseStatement", "new") => site.expression(fill("CASE{} END", &[])),
+        ("CaseStatement", "new") => site.expression(empty_case()),
         ("Func", "cust") => site.builder(FUNCTION).with("name", first).into(),
         ("Func", "coalesce" | "greatest" | "least") => site.function(call.name, &spread(&first)),
         ("Expr" | "Func" | "PgFunc", name) => site.function(name, call.args),
@@ -112,9 +112,14 @@ pub fn function(site: Site, call: &Call) -> Option<Value> {
 /// `Func::cust(name)`. Has its `name` and each `argument`.
 pub const FUNCTION: &str = "function";
 
+/// Its `END` is a piece of its own, which each further branch takes off.
+fn empty_case() -> Text {
+    fill("CASE{} END", &[])
+}
+
 /// A `CASE` with one more `WHEN`, or with its `ELSE`.
 fn continued_case(site: Site, so_far: Option<&Value>, call: &Call) -> Value {
-    let mut sql = so_far.map_or_else(|| fill("CASE{} END", &[]), render);
+    let mut sql = so_far.map_or_else(empty_case, render);
     sql.pieces.pop();
     let operands: Vec<Text> = call.args.iter().map(render).collect();
     let template = if call.name == "finally" {

@@ -45,6 +45,7 @@ pub async fn remind_once_postponed(pool: &PgPool, id: i64) -> Result<()> {
     Ok(())
 }
 
+/// Nothing shows that this call keeps another instance out.
 pub async fn remind_once_claimed(pool: &PgPool, desk: &Desk, id: i64) -> Result<()> {
     let Some(_claim) = desk.claim(id) else {
         return Ok(());
@@ -56,7 +57,10 @@ pub async fn remind_once_claimed(pool: &PgPool, desk: &Desk, id: i64) -> Result<
     else {
         return Ok(());
     };
+
+    //~ error check-then-update
     sqlx::query(DONE).bind(id).execute(pool).await?;
+
     sqlx::query(CREDIT).bind(kiln).execute(pool).await?;
     Ok(())
 }

@@ -86,8 +86,41 @@ pub async fn tally_in_scratch(pool: &PgPool) -> Result<()> {
     sqlx::query("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
         .execute(&mut *tx)
         .await?;
+    sqlx::query("CREATE TEMP TABLE scratch_totals (total bigint)")
+        .execute(&mut *tx)
+        .await?;
     sqlx::query("UPDATE scratch_totals SET total = 0")
         .execute(&mut *tx)
         .await?;
     Ok(tx.commit().await?)
+}
+
+pub async fn tally_in_undeclared_table(pool: &PgPool) -> Result<()> {
+    let mut tx = pool.begin().await?;
+
+    //~ warning unretried-serializable
+    sqlx::query("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
+        .execute(&mut *tx)
+        .await?;
+
+    sqlx::query("UPDATE yearly_totals SET total = 0")
+        .execute(&mut *tx)
+        .await?;
+    Ok(tx.commit().await?)
+}
+
+pub async fn raise_low_peak(pool: &PgPool, id: i64) -> Result<()> {
+    let kiln = sqlx::query!("SELECT peak FROM kilns WHERE id = $1", id)
+        .fetch_one(pool)
+        .await?;
+
+    //~ error read-modify-write
+    let sql = "UPDATE kilns SET peak = CASE WHEN peak < 900 THEN $2 ELSE peak END WHERE id = $1";
+    sqlx::query(sql)
+        .bind(id)
+        .bind(kiln.peak + 10)
+        .execute(pool)
+        .await?;
+
+    Ok(())
 }
