@@ -116,9 +116,18 @@ pub fn query(tokens: Cursor, is_mysql: bool) -> Result<Query, String> {
     let grammar = AnyEngine {
         has_insert_set: notes.has_insert_set,
     };
-    let tree = grammar.parse(tokens, |parser| parser.parse_statement())?;
-    let query = Converter::new(notes).statement(&tree);
-    query.ok_or("it is not a query".into())
+    // `parse_statement` would bring the grammar of all DDL into the program.
+    let mut converter = Converter::new(notes);
+    grammar.parse(tokens, |parser| {
+        Ok(
+            match parser.parse_keyword(sqlparser::keywords::Keyword::REPLACE) {
+                true => {
+                    converter.statement(&parser.parse_replace(parser.get_current_token().clone())?)
+                }
+                false => converter.query(&*parser.parse_query()?),
+            },
+        )
+    })
 }
 
 /// Parses an expression that stands alone, so its columns have a table only where qualified.

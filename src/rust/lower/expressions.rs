@@ -204,10 +204,14 @@ impl<'p> Lowerer<'_, 'p> {
                 ExprKind::Array(vec![self.expression(frame, &array.expr).id]),
             ),
             Expr::Infer(blank) => (blank.underscore_token.span, ExprKind::Opaque(Vec::new())),
-            _ => (
-                syn::spanned::Spanned::span(written),
-                ExprKind::Opaque(Vec::new()),
-            ),
+            _ => {
+                return self.node(
+                    frame,
+                    ExprKind::Opaque(Vec::new()),
+                    0,
+                    frame.tokens.len() - 1,
+                );
+            }
         };
         self.node(frame, kind, frame.at(start), frame.close(start))
     }

@@ -149,17 +149,18 @@ impl<'p> Lowerer<'_, 'p> {
                 .map(|field| field.rest(Attributes::at(field, 0).end))
         };
         let fields = match tokens.text(last + 1) {
-"(" => by_position(positional(fields().map(|field| {
-let is_rest = matches!(field, [.., dots] if dots.text == ".." && (field.len() == 1 || field.text(1) == "@"));
-(is_rest, self.nested_pattern(field, first_slot))
-}))),
-"{" if owns_braces => fields().filter_map(|field| match field {
-[name, colon, pattern @ ..] if colon.text == ":" => Some((name.name(), self.nested_pattern(pattern, first_slot))),
-[.., name] if name.text != ".." => Some((name.name(), self.nested_pattern(field, first_slot))),
-_ => None,
-}).collect(),
-_ => Vec::new(),
-};
+            "(" => by_position(positional(fields().map(|field| {
+                (
+                    is_written_rest(field),
+                    self.nested_pattern(field, first_slot),
+                )
+            }))),
+            "{" if owns_braces => fields()
+                .filter_map(named_field)
+                .map(|(name, pattern)| (name, self.nested_pattern(pattern, first_slot)))
+                .collect(),
+            _ => Vec::new(),
+        };
         Pattern::Constructor(path, fields)
     }
 }
@@ -183,5 +184,19 @@ fn is_rest(pattern: &Pat) -> bool {
             .as_ref()
             .is_some_and(|(_, inner)| is_rest(inner)),
         _ => matches!(pattern, Pat::Rest(_)),
+    }
+}
+
+/// `..` or `rest @ ..`.
+fn is_written_rest(field: &[Token]) -> bool {
+    matches!(field, [.., dots] if dots.text == ".." && (field.len() == 1 || field.text(1) == "@"))
+}
+
+/// The name and pattern of `name: pattern` or `ref name`.
+fn named_field<'t, 'p>(field: &'t [Token<'p>]) -> Option<(Name, &'t [Token<'p>])> {
+    match field {
+        [name, colon, pattern @ ..] if colon.text == ":" => Some((name.name(), pattern)),
+        [.., name] if name.text != ".." => Some((name.name(), field)),
+        _ => None,
     }
 }

@@ -64,15 +64,14 @@ impl Converter {
         }
     }
 
-    pub fn statement(&mut self, statement: &ast::Statement) -> Option<Query> {
-        Some(match statement {
-            ast::Statement::Query(query) => self.query(query),
+    pub fn statement(&mut self, statement: &ast::Statement) -> Query {
+        match statement {
             ast::Statement::Insert(insert) => self.insert(insert),
             ast::Statement::Update(update) => self.update(update),
             ast::Statement::Delete(delete) => self.delete(delete),
             ast::Statement::Merge(merge) => self.merge(merge),
-            _ => return None,
-        })
+            _ => Query::default(),
+        }
     }
 
     fn take_notes(&mut self, keyword: &AttachedToken) -> QueryNotes {
@@ -103,7 +102,7 @@ impl Converter {
         query
     }
 
-    fn query(&mut self, source: &ast::Query) -> Query {
+    pub fn query(&mut self, source: &ast::Query) -> Query {
         let outer_ctes = self.ctes.len();
         let mut ctes = Vec::new();
         for cte in source.with.iter().flat_map(|with| &with.cte_tables) {
@@ -143,7 +142,7 @@ impl Converter {
             }
             Values(values) => self.values(values),
             Insert(statement) | Update(statement) | Delete(statement) | Merge(statement) => {
-                self.statement(statement).unwrap_or_default()
+                self.statement(statement)
             }
             Table(_) => Default::default(),
         }
