@@ -79,8 +79,10 @@ impl<'a> Draft<'a> {
                 Verb::Delete => "DELETE",
             };
             let values: Vec<&str> = renderer.values.iter().map(Name::as_str).collect();
-            self.bindings
-                .push(format!("Values for the {verb}: {}.", values.join(", ")));
+            let binding = format!("Values for the {verb}: {}.", values.join(", "));
+            if !self.bindings.contains(&binding) {
+                self.bindings.push(binding);
+            }
         }
         true
     }

@@ -8,21 +8,30 @@ use super::{Change, api};
 use crate::engine::Engine;
 use crate::library::Library;
 use crate::schema::Key;
-use crate::sql::{Assignment, Conflict, ConflictForm, Expr, LockStrength, Operator, Query, Verb};
+use crate::sql::{
+    Assignment, Conflict, ConflictForm, Expr, LockStrength, Operator, Output, Query, Verb,
+};
 
 pub fn unique_constraint(draft: &mut Draft) {
-    match draft.problem.rule {
+    let problem = draft.problem;
+    match problem.rule {
         "upsert-without-key" => return key_for_upsert(draft),
         "multi-unique-upsert" => return insert_then_update(draft, None),
         "insert-ignore" | "unchecked-row-count" => return counted_insert(draft, "already there"),
         _ if replaces_a_set(draft) => return take_turns(draft),
         _ => {}
     }
-    keys::ensure(draft, &draft.problem.key);
+    keys::ensure(draft, &problem.key);
     drop_useless_lock(draft);
-    draft.say("Treat the INSERT's duplicate error as a failed check:");
+    let is_update = problem
+        .write
+        .is_some_and(|write| write.verb == Verb::Update);
+    let verb = if is_update { "UPDATE" } else { "INSERT" };
+    draft.say(format!(
+        "Treat the {verb}'s duplicate error as a failed check:"
+    ));
     api::duplicate_arm(draft, "already there");
-    if draft.problem.in_transaction && draft.is_on(Engine::Postgres) && is_rust(draft) {
+    if problem.in_transaction && draft.is_on(Engine::Postgres) && is_rust(draft) && !is_update {
         draft.say(
             "The error aborts the transaction, so return from it. To go on instead, use \
              `ON CONFLICT DO NOTHING` and test the row count.",
@@ -64,7 +73,11 @@ pub fn upsert(draft: &mut Draft) {
     }
     if !changes.is_empty() {
         draft.say("Replace the check and the writes with one upsert.");
-        return add_clause(draft, insert, key, changes);
+        let returning = |insert| Query {
+            outputs: returned(draft),
+            ..insert
+        };
+        return add_clause(draft, insert.map(returning), key, changes);
     }
     if problem.write.is_some_and(|write| write.verb == Verb::Merge) {
         draft.say(
@@ -73,15 +86,46 @@ pub fn upsert(draft: &mut Draft) {
         );
         return add_clause(draft, insert, key, Vec::new());
     }
-    draft.say(
-        "Insert first, skipping a duplicate, and then read the row. If a row that is there must \
-         change, put those assignments in the conflict clause.",
-    );
     let lookup = insert.as_ref().and_then(|insert| by_key(draft, insert));
+    if problem.around.changes_found_row || problem.around.treats_new_row_apart {
+        return look_again(draft, insert, key, lookup);
+    }
+    draft.say("Insert first, skipping a duplicate, and then read the row.");
     add_clause(draft, insert, key, Vec::new());
     if let Some(lookup) = lookup {
         read_back(draft, lookup);
     }
+}
+
+/// The loser of the insert must take the path of a request whose check found the row.
+fn look_again(draft: &mut Draft, insert: Option<Query>, key: Option<Key>, lookup: Option<Query>) {
+    const MEANING: &str = "read the row, and go on as if the check had found it";
+    if draft.is_on_innodb() || draft.engine.is_none() {
+        draft.say("Keep the check. A duplicate error means that another request was first:");
+        if let Some(insert) = insert {
+            draft.query(&insert);
+        }
+        api::duplicate_arm(draft, MEANING);
+    } else {
+        draft.say(
+            "Keep the check, and skip a duplicate. If no row is added, another request was first:",
+        );
+        insert_or_branch(draft, insert, key, MEANING);
+    }
+    if let Some(lookup) = lookup {
+        read_back(draft, lookup);
+    }
+}
+
+/// What the user's insert returns. An ORM asks for the whole row by itself.
+fn returned(draft: &Draft) -> Vec<Output> {
+    let write = draft
+        .problem
+        .write
+        .filter(|_| !draft.is_orm() && !draft.is_on_innodb());
+    let outputs = write.iter().flat_map(|write| &write.outputs);
+    let is_plain = |output: &&Output| matches!(output.expr, Expr::Column { .. } | Expr::Star(_));
+    outputs.filter(is_plain).cloned().collect()
 }
 
 /// DELETE, then INSERT, where the deleted key is not one row's: it must not be made unique.
@@ -294,7 +338,9 @@ fn read_back(draft: &mut Draft, mut lookup: Query) {
         lookup.outputs = vec![output(Expr::Star(None))];
     }
     // A plain read would use the transaction's old snapshot, and miss the other request's row.
-    if draft.is_on_innodb() && draft.problem.in_transaction {
+    let needs_latest = draft.is_on_innodb() && draft.problem.in_transaction;
+    let is_changed = draft.problem.around.changes_found_row && draft.problem.in_transaction;
+    if needs_latest || is_changed && draft.is_on(Engine::Postgres) {
         lookup.lock = Some(super::locks::row_lock(LockStrength::Update));
     }
     draft.query(&lookup);
@@ -312,11 +358,11 @@ fn counted_insert(draft: &mut Draft, meaning: &str) {
         return api::duplicate_arm(draft, meaning);
     }
     draft.say("Skip a duplicate with ON CONFLICT DO NOTHING, and test the row count:");
-    insert_or_branch(draft, insert, meaning);
+    insert_or_branch(draft, insert, None, meaning);
 }
 
-fn insert_or_branch(draft: &mut Draft, insert: Option<Query>, meaning: &str) {
-    add_clause(draft, insert, None, Vec::new());
+fn insert_or_branch(draft: &mut Draft, insert: Option<Query>, key: Option<Key>, meaning: &str) {
+    add_clause(draft, insert, key, Vec::new());
     if draft.problem.library == Library::SeaOrm {
         draft.code(&format!("if rows == 0 {{ /* {meaning} */ }}"));
     } else {
@@ -330,7 +376,7 @@ fn insert_then_update(draft: &mut Draft, changes: Option<Vec<Assignment>>) {
     let insert = plain_insert(draft, &mut namer);
     draft.say("Insert, and on a duplicate go to the row by the key that you mean.");
     if draft.is_on(Engine::Postgres) || draft.is_on(Engine::Sqlite) {
-        insert_or_branch(draft, insert.clone(), "go on to the row");
+        insert_or_branch(draft, insert.clone(), None, "go on to the row");
     } else {
         if let Some(insert) = &insert {
             draft.query(insert);

@@ -119,6 +119,17 @@ fn add(draft: &mut Draft, parts: &[Expr]) -> Option<Key> {
             wider.name
         ));
     }
+    let is_nullable = |part: &Expr| source(draft, part).is_some_and(|column| !column.not_null);
+    if draft.problem.rule == "upsert-without-key"
+        && parts.len() > 1
+        && parts.iter().any(is_nullable)
+    {
+        caveats.push(
+            "A row with NULL in any of these never collides. If such rows must, add a partial key \
+         for each set of columns that is filled."
+                .to_owned(),
+        );
+    }
     if key.nulls_not_distinct {
         caveats.push("NULLS NOT DISTINCT needs PostgreSQL 15.".to_owned());
     }

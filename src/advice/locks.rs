@@ -102,8 +102,12 @@ fn lock_the_read(draft: &mut Draft) {
     };
     let mut lock = like(write, Verb::Select);
     lock.outputs.push(output(literal("1")));
-    lock.filter = write.filter.clone();
+    let precondition = &draft.problem.precondition;
+    lock.filter = [&write.filter[..], precondition].concat();
     if draft.query(&locked(named(&lock), LockWait::Block)) {
+        if !precondition.is_empty() {
+            draft.say("If it finds no row, another request was first: skip the work.");
+        }
         draft.say("What was read before the lock may be stale, so read the row after it.");
         lock_comes_first(draft);
     }
@@ -147,13 +151,24 @@ fn claim(draft: &mut Draft, pick: Query) {
     let Some(mut update) = draft.problem.write.cloned() else {
         return;
     };
-    for test in &mut update.filter {
-        let picks = test.walk().any(|expr| matches!(expr, Expr::Subquery(_)));
-        let key = test.columns().next();
-        if let Some(key) = key.filter(|_| picks) {
-            *test = binary(column(key), Operator::Equal, value(&key));
+    let by_key = |test: Expr| {
+        let is_subquery = |expr: &Expr| matches!(expr, Expr::Subquery(_));
+        if !test.walk().any(is_subquery) {
+            return vec![test];
         }
-    }
+        let is_picked = |key| binary(column(key), Operator::Equal, value(&key));
+        let mut keys: Vec<_> = test.columns().collect();
+        keys.reverse();
+        keys.into_iter().map(is_picked).collect()
+    };
+    let tests = update.filter.into_iter().map(by_key);
+    let Some(filter) = tests
+        .map(|test| (!test.is_empty()).then_some(test))
+        .collect::<Option<Vec<_>>>()
+    else {
+        return;
+    };
+    update.filter = filter.concat();
     draft.query(&named(&update));
 }
 

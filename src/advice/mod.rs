@@ -71,6 +71,22 @@ pub struct Problem<'a> {
     pub change: Option<Change>,
     /// The parent to lock: its table, its key column, and the child's column that refers to it.
     pub parent: Option<(&'a Table, Name, Name)>,
+    pub around: Surroundings,
+}
+
+/// What the code around the write does, where a fix of the write alone would leave that wrong.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Surroundings {
+    /// A row that the check finds is changed, in a way that an upsert cannot repeat.
+    pub changes_found_row: bool,
+    /// More is done, or refused, only where the check finds no row.
+    pub treats_new_row_apart: bool,
+    /// What must happen only once comes before the write.
+    pub work_comes_first: bool,
+    /// Between the read and the write, another connection needs the lock that would cover them.
+    pub needs_lock_between: bool,
+    /// The write is in a helper, which the test is not.
+    pub is_in_helper: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -117,5 +133,31 @@ pub fn write(problem: &Problem) -> Fix {
         Remedy::Correction => corrections::correction,
     };
     fill_in(&mut draft);
+    mind_surroundings(&mut draft);
     draft.finish()
+}
+
+fn mind_surroundings(draft: &mut Draft) {
+    let Problem {
+        remedy,
+        around,
+        rule,
+        ..
+    } = *draft.problem;
+    let is_guard = matches!(
+        remedy,
+        Remedy::ConditionalUpdate | Remedy::GuardedTransition
+    );
+    if is_guard && around.work_comes_first {
+        draft.say("Run it before the work that must happen only once, which now comes first.");
+    }
+    if is_guard && around.is_in_helper && rule != "unchecked-row-count" {
+        draft.say("If other callers share the helper, give this one a statement of its own.");
+    }
+    if remedy == Remedy::RowLock && around.needs_lock_between {
+        draft.say(
+            "Pass the transaction to the statements in between too. On another connection they \
+             would wait for its lock.",
+        );
+    }
 }

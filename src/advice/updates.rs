@@ -74,6 +74,12 @@ fn relative_write(draft: &Draft) -> Option<(Query, Option<Expr>)> {
         }
         *assigned = moved(name, problem.change?, value("amount"));
     }
+    // The guard's amount is the same value, so it gets the same name.
+    if let Expr::Binary(_, _, amount) = assigned
+        && matches!(**amount, Expr::Placeholder(_))
+    {
+        **amount = value("amount");
+    }
     let amount = match assigned {
         Expr::Binary(Operator::Subtract, _, amount) => Some((**amount).clone()),
         _ => None,

@@ -27,6 +27,7 @@ const DEFINITION: u32 = 1 << 26;
 const CELL: u32 = 1 << 27;
 const QUERY_PART: u32 = 1 << 28;
 const ATTACH: u32 = 1 << 29;
+const ID_TYPE: u32 = 1 << 30;
 
 /// A query that is built by calls, or kept in a file, can write or lock only with one of these.
 const WRITE_WORDS: &[&str] = &[
@@ -89,6 +90,7 @@ static WORDS: LazyLock<FxHashMap<&str, u32>> = LazyLock::new(|| {
         (network::WORDS, NETWORK),
         (network::BLOCKING_WORDS, BLOCKING_EFFECT),
         (standard::RANDOM_WORDS, RANDOM),
+        (standard::ID_TYPES, ID_TYPE),
         (sync::READ_WORDS, SHARED_READ),
         (sync::WRITE_WORDS, SHARED_WRITE),
         (sync::HOLD_WORDS, HOLD),
@@ -240,6 +242,6 @@ impl Drivers {
 
     /// Whether it holds SQL text or draws randomness, and so is worth reading though it is long.
     pub fn is_telling(&self, function: &Function) -> bool {
-        function.marks & (SQL | RANDOM) != 0
+        function.marks & (SQL | RANDOM | ID_TYPE) != 0
     }
 }

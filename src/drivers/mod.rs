@@ -26,7 +26,7 @@ pub use clues::{VOCABULARY, holds_ddl};
 pub use errors::{ErrorWords, Recognised, error_words};
 pub use handles::{engine_named, routine_handle_type};
 pub use network::sends_data;
-pub use sync::{initialises_static, is_named_for_lock};
+pub use sync::{initialises_static, is_named_for_lock, names_lock};
 pub use tasks::{is_future, spawns};
 pub use unmodelled::{changed_receiver, converts, is_codec, is_free_function, is_mutator};
 pub use web::{EXTRACTING_METHODS, extension_in, is_extractor, type_asked_for};
@@ -85,6 +85,11 @@ const UNMODELLED: &[&str] = &[
     "prisma_client_rust",
     "odbc_api",
 ];
+
+/// Whether a value is a builder of DDL.
+pub fn is_definition(value: &Value) -> bool {
+    value.as_builder().is_some_and(sea_orm::is_definition)
+}
 
 /// The drivers that apply in each package of a project.
 pub struct Drivers {

@@ -24,6 +24,10 @@ pub fn initialises_static(call: &Call) -> bool {
 
 /// Whether a call's name says that it takes a lock.
 pub fn is_named_for_lock(call: &Call) -> bool {
+    !call.args.is_empty() && names_lock(call.name)
+}
+
+pub fn names_lock(name: &str) -> bool {
     let is_lock = |word: &str| matches!(word, "lock" | "locked" | "lease" | "mutex");
     let is_other = |word: &str| {
         matches!(
@@ -31,9 +35,7 @@ pub fn is_named_for_lock(call: &Call) -> bool {
             "release" | "is" | "get" | "check" | "clear" | "remove" | "delete" | "list"
         )
     };
-    !call.args.is_empty()
-        && (call.name.split('_').any(is_lock) || call.name.starts_with("set_nx"))
-        && !call.name.split('_').any(is_other)
+    (name.split('_').any(is_lock) || name.starts_with("set_nx")) && !name.split('_').any(is_other)
 }
 
 impl Driver for Sync {

@@ -14,7 +14,7 @@ use super::summary::{Ending, MAX_CALL_DEPTH, Summary};
 use super::units::ByUnit;
 use super::{Flow, Unit, definitions};
 use crate::drivers::{Drivers, ErrorWords};
-use crate::ir::{Body, ConstId, FunctionId, Type};
+use crate::ir::{Body, ConstId, FunctionId, Type, TypeId};
 use crate::isolate::isolate;
 use crate::model::{Action, Value};
 use crate::project::Project;
@@ -48,6 +48,7 @@ pub struct Analyser<'p> {
     /// By function.
     pub(super) is_always_followed: Arc<[bool]>,
     pub(super) suppliers: Vec<FunctionId>,
+    pub(super) claim_types: FxHashSet<TypeId>,
     /// The functions whose possible callers have all been evaluated.
     completed: FxHashSet<Unit>,
     states: ByUnit<State>,
@@ -99,6 +100,7 @@ impl<'p> Analyser<'p> {
             to_query,
             to_effect,
             suppliers: Vec::new(),
+            claim_types: super::claims::claim_types(program),
             completed: FxHashSet::default(),
             states: ByUnit::default(),
             templates: FxHashSet::default(),

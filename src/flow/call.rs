@@ -3,7 +3,7 @@
 use super::evaluator::Evaluator;
 use super::{Spawned, Unit};
 use crate::ir::{ExprId, ExprKind, FunctionId, Operator, Path, Target, Type};
-use crate::model::{Action, Call, Callee, Root, Shape, Tag, Value, types};
+use crate::model::{Action, Call, Callee, EventId, Root, Shape, Tag, Value, types};
 use crate::source::{Name, Span};
 
 pub(super) struct Returned {
@@ -79,6 +79,7 @@ impl<'p> Evaluator<'_, 'p> {
     ) -> Value {
         let outside =
             (!args.is_empty() && crate::drivers::spawns(&name)).then(|| self.detach(span));
+        let lock = self.lock_around_future(name, args, span);
         let mut values = smallvec::SmallVec::<Value, 4>::with_capacity(args.len());
         for argument in args {
             values.push(self.eval(*argument));
@@ -96,11 +97,32 @@ impl<'p> Evaluator<'_, 'p> {
             }
             result = returned.result;
         }
+        if let Some((path, lock)) = self.path.as_mut().zip(lock) {
+            path.held = path
+                .held
+                .iter()
+                .filter(|hold| hold.event < lock || self.shared.flow[hold.event].session.is_some())
+                .copied()
+                .collect();
+        }
         if let Some((path, spawned, resources)) = outside {
             self.resources.truncate(resources);
             (self.path, self.spawned) = (path, spawned);
         }
         result
+    }
+
+    /// An async block is evaluated where it is written, but `with_lock(key, async { … })` runs it later.
+    fn lock_around_future(&mut self, name: Name, args: &[ExprId], span: Span) -> Option<EventId> {
+        let ExprKind::Async(_) = self.body()[*args.last()?].kind else {
+            return None;
+        };
+        crate::drivers::names_lock(&name).then(|| {
+            let outer = std::mem::replace(&mut self.span, span);
+            let lock = self.context().emit(Action::ExternalLock, None, Vec::new());
+            self.span = outer;
+            lock
+        })
     }
 
     /// A spawned task holds nothing that its parent holds.
@@ -274,7 +296,7 @@ impl<'p> Evaluator<'_, 'p> {
                 .iter()
                 .for_each(|id| self.note_call(Unit::Function(*id), &arguments));
             let mut returned = self.call_opaque(call, Some(first));
-            returned.result = returned.result.untyped().typed(Some(output()));
+            returned.result = self.as_claim(first, returned.result.untyped().typed(Some(output())));
             return returned;
         }
         let before = self.trace.events.len();
@@ -322,6 +344,7 @@ impl<'p> Evaluator<'_, 'p> {
         }
         if !has_sent {
             self.note_external_lock(call);
+            returned.result = self.as_claim(first, returned.result);
         }
         returned
     }

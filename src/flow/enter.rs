@@ -7,7 +7,7 @@ use super::call::Returned;
 use super::evaluator::{Callback, Evaluator, Frame};
 use super::{CallSite, Spawned, Unit};
 use crate::ir::{ExprKind, FunctionId, Type, TypeId};
-use crate::model::{Facts, Order, Shape, Text, Value};
+use crate::model::{Facts, Order, Shape, Text, Value, types};
 
 /// How deep calls are evaluated in place.
 const MAX_INLINE_DEPTH: u32 = 14;
@@ -42,7 +42,14 @@ impl Evaluator<'_, '_> {
             || (self.shared.program.code_size(id) <= LARGE_HELPER
                 && (has_read()
                     || self.may_shape_row(id, arguments)
+                    || self.lists_definitions(id)
                     || arguments.iter().any(needs_inlining)))
+    }
+
+    /// A helper that gives a migration its statements may name none of their builders itself.
+    fn lists_definitions(&self, id: FunctionId) -> bool {
+        let item = || types::name(&types::item(&self.shared.program.signature(id).output)?);
+        item().is_some_and(|name| name.ends_with("Statement"))
     }
 
     /// A helper of a migration, whose loops over columns can be unrolled only with its arguments.
@@ -74,9 +81,7 @@ impl Evaluator<'_, '_> {
             }
             false => {
                 self.shared.program.signature(id).owner
-                    == Some(*crate::model::types::innermost(
-                        &self.shared.program.signature(id).output,
-                    ))
+                    == Some(*types::innermost(&self.shared.program.signature(id).output))
                     && arguments
                         .iter()
                         .filter(|argument| argument.contents().parameters)

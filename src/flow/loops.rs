@@ -124,7 +124,9 @@ impl Evaluator<'_, '_> {
 
         let is_written_out =
             list.follows.is_none() && list.items.len() > 1 && !collection.is_symbolic();
-        (is_written_out && self.may_define(self.current().unit)).then(|| list.items.clone())
+        let defines = || list.items.iter().any(crate::drivers::is_definition);
+        (is_written_out && (self.may_define(self.current().unit) || defines()))
+            .then(|| list.items.clone())
     }
 
     pub fn in_loop(

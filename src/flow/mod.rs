@@ -7,6 +7,7 @@
 mod ahead;
 mod analyser;
 mod call;
+mod claims;
 mod context;
 mod control;
 mod definitions;

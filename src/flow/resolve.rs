@@ -459,10 +459,23 @@ impl<'p> Evaluator<'_, 'p> {
     /// Remembers the helpers that may look at this function's errors.
     pub fn note_helpers(&mut self, functions: &[FunctionId]) {
         for id in functions {
-            if !self.shared.reaches_database(*id) || !self.shared.program.function(*id).is_async {
+            if !self.shared.reaches_database(*id)
+                || !self.shared.program.function(*id).is_async
+                || self.takes_error(*id)
+            {
                 self.note_helper(*id);
             }
         }
+    }
+
+    fn takes_error(&self, id: FunctionId) -> bool {
+        let program = self.shared.program;
+        program.signature(id).params.iter().any(|ty| {
+            let own = || Some(program.type_def(types::project_id(ty)?).name.as_str());
+            types::name(ty)
+                .or_else(own)
+                .is_some_and(|name| name.ends_with("Error") || name == "DbErr")
+        })
     }
 
     pub fn note_helper(&mut self, id: FunctionId) {

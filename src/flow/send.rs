@@ -52,7 +52,8 @@ impl Evaluator<'_, '_> {
         let mut outcomes = Vec::new();
         for text in texts {
             let send = |this: &mut Self| this.send_text(Some(text), request, has_savepoint);
-            outcomes.extend(self.side(&start, &mut fork, Some(&Facts::default()), send));
+            let when = text.chosen_when(request.sql).unwrap_or_default();
+            outcomes.extend(self.side(&start, &mut fork, Some(&when), send));
         }
         self.meet(outcomes)
     }

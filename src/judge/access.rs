@@ -2,7 +2,7 @@
 
 use super::indirect::is_edit_time;
 use super::term::change_in;
-use super::{Term, World};
+use super::{Reading, Term, World};
 use crate::engine::Engine;
 use crate::model::{Change, Dependencies, Event, Root, Shape, Tag, Value};
 use crate::schema::Table;
@@ -411,7 +411,7 @@ impl<'e> Access<'e> {
                     .event()
                     .and_then(|id| Access::of(world, &world.flow[id]));
                 let is_own_key = |source: &Access| match source.reading(one.origin) {
-                    super::Reading::Column(column, _) => source.is_key_column(column),
+                    Reading::Column(column, _) => source.is_key_column(column),
                     _ => true,
                 };
                 source
@@ -421,6 +421,30 @@ impl<'e> Access<'e> {
             }
         }
         all
+    }
+}
+
+impl<'e> World<'e> {
+    /// Whether two values are the same, if need be because one is the key of a row that the other found.
+    pub fn are_same(&self, first: &Term, second: &Term) -> bool {
+        let was_found_by = |found: &Term, given: &Term| {
+            found.dependencies.data().any(|one| {
+                let lookup = one
+                    .origin
+                    .root
+                    .event()
+                    .and_then(|id| Access::of(self, &self.flow[id]));
+                lookup.is_some_and(|lookup| {
+                    lookup.equalities().iter().any(|pinned| {
+                        lookup.reading(one.origin)
+                            == Reading::Column(pinned.column, Change::Carried)
+                            && pinned.term.is_bound()
+                            && pinned.term.is_same(given)
+                    })
+                })
+            })
+        };
+        first.is_same(second) || was_found_by(first, second) || was_found_by(second, first)
     }
 }
 

@@ -3,7 +3,7 @@
 use super::Pair;
 use super::{Access, Term, World};
 use crate::flow::Trace;
-use crate::model::{Action, Effect, Event, Fact, Facts, Root, Tag};
+use crate::model::{Action, Effect, Event, Fact, Facts, Root, Tag, Test};
 use crate::name::has_word;
 use crate::source::Name;
 use crate::sql::Verb;
@@ -95,8 +95,18 @@ impl<'a> Pair<'a> {
                     .any(|fact| fact.failure().is_none() && fact.events().any(|id| id == write.id))
         };
         // A callee's branches are all one to its caller.
-        let is_other_branch =
-            move |event: &Event| event.step == write.step && event.guard.contradicts(&write.guard);
+        let is_other_branch = move |event: &Event| {
+            event.step == write.step
+                && (event.guard.contradicts(&write.guard)
+                    || world.are_apart_in_callee(event, write))
+        };
+        // A count that decides whether to write is meant to count each request.
+        let decides_write = move |event: &Event| {
+            write
+                .guard
+                .iter()
+                .any(|fact| matches!(fact.test(), Test::LessThan(_)) && fact.concerns(event.id))
+        };
         earlier
             .chain(world.after(trace, write))
             .filter(move |event| {
@@ -104,6 +114,7 @@ impl<'a> Pair<'a> {
                     && rests_on_read(event)
                     && !follows_outcome(event)
                     && !is_other_branch(event)
+                    && !decides_write(event)
             })
     }
 }
@@ -139,19 +150,31 @@ impl<'a> World<'a> {
         })
     }
 
+    /// A statement as the function at `depth` of its trail sees it.
+    fn in_callee(&self, event: &Event, depth: usize) -> Option<(&'a Trace, &'a Event)> {
+        let inner = self.flow.trace(self.unit_at(*event.trail.get(depth)?)?)?;
+        let writes = |event: &Event| event.sent().map(|sent| sent.writes);
+        let original = self
+            .events(inner)
+            .find(|other| *other.trail == event.trail[depth..] && writes(other) == writes(event))?;
+        Some((inner, original))
+    }
+
+    /// Whether two statements of one call are in branches of which only one runs.
+    fn are_apart_in_callee(&self, first: &Event, second: &Event) -> bool {
+        let both = self.in_callee(first, 1).zip(self.in_callee(second, 1));
+        both.is_some_and(|((inner, first), (other, second))| {
+            inner.unit == other.unit
+                && first.id != second.id
+                && !inner.leads(first, second)
+                && !inner.leads(second, first)
+        })
+    }
+
     /// Whether the function, or any between it and the statement, goes by a write's outcome.
     pub fn is_outcome_used_on_the_way(&self, trace: &'a Trace, write: &'a Event) -> bool {
         let uses_it_below = |depth: usize| {
-            let Some(inner) = self
-                .unit_at(write.trail[depth])
-                .and_then(|unit| self.flow.trace(unit))
-            else {
-                return true;
-            };
-            let original = self.events(inner).find(|event| {
-                *event.trail == write.trail[depth..] && event.sent().is_some_and(|sent| sent.writes)
-            });
-            original.is_none_or(|event| {
+            self.in_callee(write, depth).is_none_or(|(inner, event)| {
                 inner.consulted.contains(&event.id)
                     || self.after(inner, event).any(|later| {
                         later

@@ -90,7 +90,9 @@ fn shortfall(write: &Access, key: &Key, checked: &[Equality]) -> Option<&'static
         let is_plain = |expr: &Expr| matches!(expr, Expr::Column { .. });
         let is_normalised = column
             .is_some_and(|column| column.ignores_case || column.generated.is_some())
-            || term.is_some_and(|term| matches!(term.expr, Expr::Call(..)) || is_case_folded(term));
+            || term.is_some_and(|term| matches!(term.expr, Expr::Call(..)) || is_case_folded(term))
+// Only the parent's own spelling can be stored.
+|| write.schema.is_some_and(|table| table.foreign_keys.iter().any(|link| link.columns == [name]));
         if is_plain(part) && !is_plain(&check.part) && !is_normalised {
             return Some("compares values more strictly than the check does");
         }

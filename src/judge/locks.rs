@@ -3,7 +3,7 @@
 use super::protection::{Flaw, Held, Situation, Subject};
 use super::{Access, World};
 use crate::engine::{Engine, Level};
-use crate::model::{Action, Event, Root, Sent, Value};
+use crate::model::{Action, Event, Fetch, Root, Sent, Value};
 use crate::source::Name;
 use crate::sql::{Advisory, Expr, LockStrength, Query, Statement, Verb};
 
@@ -68,15 +68,17 @@ impl Situation {
             Statement::LockTables {
                 exclusive: true, ..
             } => return Some(Ok("a table lock is held")),
-            Statement::Query(_) if matches!(sent.advisory, Some(Advisory::Transaction { .. })) => {
-                return Some(Ok("an advisory lock is held"));
+            Statement::Query(_) if let Some(Advisory::Transaction { may_fail }) = sent.advisory => {
+                // Whether a try succeeded is in its row, which `execute` throws away.
+                let is_unheeded = may_fail && held.event.fetch == Fetch::Count;
+                return (!is_unheeded).then_some(Ok("an advisory lock is held"));
             }
             Statement::Query(query) => query,
             _ => return None,
         };
         if sent.writes {
             let write = Access::writing(world, &world.flow[id]).filter(|_| id != self.write.id)?;
-            return self.is_locked_by_write(held, &write).then_some(Ok(
+            return self.is_locked_by_write(world, held, &write).then_some(Ok(
                 "the row or its parent was written earlier in the transaction",
             ));
         }
@@ -147,7 +149,7 @@ impl Situation {
         }
     }
 
-    fn is_locked_by_write(&self, held: &Held, write: &Access) -> bool {
+    fn is_locked_by_write(&self, world: &World, held: &Held, write: &Access) -> bool {
         let is_own_row = write.table == self.table;
         let locks = match write.verb() {
             Verb::Update => {
@@ -191,8 +193,34 @@ impl Situation {
                 || if is_new {
                     is_referred_to()
                 } else {
-                    self.shares_key(held)
+                    self.shares_key(held) || self.is_of_parent(world, held, write)
                 })
+    }
+
+    /// Whether a write is of the one row that the checked rows belong to, by the names of their
+    /// columns. It serves where the two keys are parts of one request, which cannot be compared.
+    fn is_of_parent(&self, world: &World, held: &Held, write: &Access) -> bool {
+        let target = write
+            .query
+            .conflict
+            .iter()
+            .flat_map(|conflict| &conflict.target);
+        let mut target = target.flat_map(Expr::columns).peekable();
+        let has_same_columns = target.peek().is_some()
+            && target.all(|name| name != "id" && self.checked_columns.contains(&name));
+        let is_referred_to = || {
+            let links = world
+                .table(&held.event, self.table)
+                .into_iter()
+                .flat_map(|table| &table.foreign_keys);
+            let is_checked = |name: &Name| self.checked_columns.contains(name);
+            links
+                .filter(|link| link.parent == write.table)
+                .any(|link| link.columns.iter().all(is_checked))
+        };
+        write.table != self.table
+            && !(is_plain_argument(&held.key) && is_plain_argument(&self.key))
+            && (has_same_columns || write.is_one_row() && is_referred_to())
     }
 
     /// An update on one side of a branch and an insert on the other both leave the row locked.

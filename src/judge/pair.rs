@@ -75,6 +75,22 @@ pub fn pairs<'a>(world: &World<'a>, trace: &'a Trace, write: Access<'a>) -> Vec<
                 .map(|delete| delete.id),
         );
     }
+    // What a write replaces may be settled by the next one, with no test between them.
+    if write.verb() == Verb::Update || write.overwrites() {
+        let settles = |later: &&Event| {
+            later.step != event.step && later.sent().is_some_and(|sent| sent.computes)
+        };
+        let amounts = world
+            .after(trace, event)
+            .take(2)
+            .filter(settles)
+            .flat_map(|later| later.operands.iter());
+        ids.extend(
+            amounts
+                .flat_map(|(_, value)| value.dependencies().events())
+                .filter(is_near),
+        );
+    }
     ids.sort_unstable();
     ids.dedup();
     ids.into_iter()

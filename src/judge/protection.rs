@@ -38,6 +38,8 @@ pub struct Exposure {
     pub is_one_transaction: bool,
     /// The calls through which it is reached unprotected, if others do protect it.
     pub unprotected_calls: Vec<Span>,
+    /// Only migrations reach it unprotected.
+    is_in_migration: bool,
 }
 
 /// A visible protection that fails.
@@ -87,14 +89,9 @@ pub fn judge<'a>(world: &World<'a>, pair: &Pair<'a>, subject: Subject) -> Verdic
     if pair.is_fenced(world) {
         return Verdict::Protected("its transaction tests a version that was read no later");
     }
-    // A claim that is won after the read decides who writes, but does not refresh what was read.
+    // A claim that is won after the read lets only one of the readers go on.
     let is_decided_late = || {
-        subject == Subject::ExistingRow
-            && pair
-                .carried(&pair.write.updated())
-                .iter()
-                .all(|(.., from)| !from.is_data())
-            && world.has_won_claim(&write.guard, &pair.write.key(world))
+        subject == Subject::ExistingRow && world.has_won_claim(&write.guard, &pair.write.key(world))
     };
     if world.has_won_claim(&read.guard, &pair.read.key(world)) || is_decided_late() {
         return Verdict::Protected(CLAIMED);
@@ -174,7 +171,8 @@ impl Situation {
         }
         let (mut exposed, mut protected, mut calls) = (None::<Exposure>, None, Vec::new());
         for call in world.callers(unit) {
-            if (depth > 0 && exposed.is_some()) || !seen.insert(call.span) {
+            let is_settled = exposed.as_ref().is_some_and(|known| !known.is_in_migration);
+            if (depth > 0 && is_settled) || !seen.insert(call.span) {
                 continue;
             }
             match self.lifted(world, call).map(|lifted| {
@@ -184,11 +182,17 @@ impl Situation {
                 }
             }) {
                 Some(Verdict::Exposed(exposure)) => {
-                    calls.push(call.span);
+                    let is_in_migration =
+                        exposure.is_in_migration || world.is_in_migration(call.caller);
+                    calls.extend((!is_in_migration).then_some(call.span));
                     // The plainest exposure is the one to mend.
+                    let rank = (is_in_migration, exposure.flaws.len());
                     exposed = exposed
-                        .filter(|known| known.flaws.len() <= exposure.flaws.len())
-                        .or(Some(exposure));
+                        .filter(|known| (known.is_in_migration, known.flaws.len()) <= rank)
+                        .or(Some(Exposure {
+                            is_in_migration,
+                            ..exposure
+                        }));
                 }
                 Some(Verdict::Protected(NOT_REACHED)) | None => {}
                 verdict => protected = verdict,
@@ -201,7 +205,9 @@ impl Situation {
                 Vec::new()
             };
         }
+        // A migration runs before the callers that take care to lock.
         exposed
+            .filter(|exposure| !exposure.is_in_migration || protected.is_none())
             .map(Verdict::Exposed)
             .or(protected)
             .unwrap_or(Verdict::Protected(NOT_REACHED))
@@ -333,6 +339,7 @@ impl Situation {
             level,
             is_one_transaction,
             unprotected_calls: Vec::new(),
+            is_in_migration: world.is_in_migration(unit),
         })
     }
 }

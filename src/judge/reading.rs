@@ -411,6 +411,19 @@ impl<'e> Access<'e> {
                 self.reading(origin) == Reading::Column(name, Change::Carried)
             })
         };
+        let is_remainder = |value: &Value| {
+            let is_new = |(written, new): &(Name, Term)| {
+                *written == name && new.value.is_some_and(|new| new.peeled() == value)
+            };
+            let mut own = value
+                .dependencies()
+                .data()
+                .filter(|one| self.reading(one.origin) != Reading::Other)
+                .peekable();
+            own.peek().is_some()
+                && own.all(|one| one.change == Change::Decreased)
+                && write.updated().iter().any(is_new)
+        };
         let compare = |if_holds, otherwise, other| {
             Expr::Binary(
                 if fact.holds { if_holds } else { otherwise },
@@ -429,7 +442,11 @@ impl<'e> Access<'e> {
                         .map(|one| Some(one.origin))
                         .eq([value.as_origin()])
             };
+            let is_written = |(written, new): &(Name, Term)| {
+                *written == name && new.value.is_some_and(|new| new.peeled() == value)
+            };
             let hint = match is_lower {
+                _ if write.updated().iter().any(is_written) => &format!("new_{name}"),
                 true if write.updated().iter().any(is_taken) => "amount",
                 true => "minimum",
                 false => "maximum",
@@ -453,6 +470,18 @@ impl<'e> Access<'e> {
                 Operator::LessOrEqual,
                 bound(fact.subject(), fact.holds),
             ),
+            // What is left must not be negative.
+            Test::LessThan(zero)
+                if !fact.holds
+                    && zero.as_constant() == Some(Tag::Int(0))
+                    && is_remainder(fact.subject()) =>
+            {
+                compare(
+                    Operator::Less,
+                    Operator::GreaterOrEqual,
+                    Expr::Placeholder(Placeholder::Named("amount".into())),
+                )
+            }
             _ if !is_column(fact.subject()) => return None,
             Test::Is(Tag::Some) if fact.holds => Expr::Not(Box::new(Expr::IsNull(column))),
             Test::Is(Tag::Some) => Expr::IsNull(column),

@@ -54,9 +54,13 @@ impl<'a> World<'a> {
             else {
                 continue;
             };
-            let guarded = write
-                .equalities()
+            let parts = write
+                .query
+                .all()
                 .into_iter()
+                .filter(|part| part.table == Some(table));
+            let guarded = parts
+                .flat_map(|query| Access { query, ..write }.equalities())
                 .filter(|one| one.column == column);
             all.extend(guarded.filter_map(|one| Some((one.term.constant()?, to))));
             for pair in pairs(self, trace, write) {

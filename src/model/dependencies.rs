@@ -174,6 +174,26 @@ impl Dependencies {
             .filter_map(|dependency| dependency.origin.root.event())
     }
 
+    /// With no claim that these columns or arguments were only added to or taken from.
+    pub fn scaled_where(self, is_scaled: impl Fn(Origin) -> bool) -> Self {
+        let changes = |one: &Dependency| {
+            one.change > Change::Scaled
+                && matches!(one.origin.root, Root::Row(_) | Root::Parameter(_))
+                && is_scaled(one.origin)
+        };
+        if !self.iter().any(|one| changes(&one)) {
+            return self;
+        }
+        let scaled = |one| match changes(&one) {
+            true => Dependency {
+                change: Change::Scaled,
+                ..one
+            },
+            false => one,
+        };
+        self.iter().map(scaled).collect()
+    }
+
     /// Whether both hold data from the same place.
     pub fn overlaps(&self, other: &Self) -> bool {
         self.data()

@@ -1,6 +1,8 @@
 //! Merging the values of several paths, without enumerating the paths.
 
-use super::{Builder, Case, Change, Dependencies, Facts, List, Shape, Tag, Text, Value};
+use super::{
+    Builder, Case, Change, Dependencies, Fact, Facts, List, Shape, Tag, Test, Text, Value,
+};
 use crate::source::Name;
 
 /// The most constants that one value tells apart.
@@ -179,7 +181,7 @@ fn join_plain(alternatives: &[Alternative]) -> Value {
     if first_with(|shape| matches!(shape, Shape::List(_))).is_some() {
         return join_lists(alternatives);
     }
-    Value::mixed(Dependencies::gather(|all| {
+    let all = Dependencies::gather(|all| {
         for (_, value) in alternatives {
             all.include(value, Change::Carried);
         }
@@ -188,7 +190,17 @@ fn join_plain(alternatives: &[Alternative]) -> Value {
                 .iter()
                 .for_each(|fact| all.extend(fact.choice(), Change::Carried));
         }
-    }))
+    });
+    // A path that is chosen by a limit on a sum, and gives something else, caps it.
+    let is_capped = |origin| {
+        let has = |value: &Value| value.dependencies().data().any(|one| one.origin == origin);
+        let is_limit =
+            |fact: &Fact| matches!(fact.test(), Test::LessThan(_)) && fact.operands().any(has);
+        alternatives
+            .iter()
+            .any(|(facts, value)| !has(value) && facts.iter().any(is_limit))
+    };
+    Value::mixed(all.scaled_where(is_capped))
 }
 
 fn join_records(alternatives: &[Alternative]) -> Value {

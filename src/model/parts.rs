@@ -200,7 +200,16 @@ impl Value {
             all.extend(self.dependencies(), mine);
             all.extend(right.dependencies(), theirs);
         });
-        Self::mixed(all).typed(self.ty.as_ref())
+        // `(old + x) / 2` and `old * 2 + x` do not move `old` by an amount.
+        let is_scaled = |origin| {
+            let mut inputs = self
+                .dependencies()
+                .iter()
+                .chain(right.dependencies().iter());
+            operator == Operator::Arithmetic
+                || inputs.any(|one| one.origin == origin && one.change == Change::Scaled)
+        };
+        Self::mixed(all.scaled_where(is_scaled)).typed(self.ty.as_ref())
     }
 
     /// The order in which a collection yields its items, and what it ultimately follows.

@@ -148,6 +148,17 @@ impl Text {
         }
     }
 
+    /// What holds where this is the one among the `alternatives` of a value.
+    pub fn chosen_when(&self, value: &Value) -> Option<super::Facts> {
+        match value.shape() {
+            Shape::Text(text) => std::ptr::eq(text, self).then(Default::default),
+            Shape::Cases(cases) => cases
+                .iter()
+                .find_map(|case| Some(case.when.and(&self.chosen_when(case.payload.as_ref()?)?))),
+            _ => None,
+        }
+    }
+
     pub fn as_literal(&self) -> Option<Name> {
         match self.pieces[..] {
             [Piece::Literal(text)] => Some(text),

@@ -89,7 +89,8 @@ impl Value {
             }
         }
         // A statement holds a whole row of values, and means nothing once it is blurred.
-        let is_statement = matches!(shape, Shape::Builder(_) | Shape::Text(_));
+        let is_statement = matches!(shape, Shape::Builder(_) | Shape::Text(_))
+            || matches!(&shape, Shape::List(list) if list.items.iter().any(|item| item.as_builder().is_some()));
         let limit = MAX_WEIGHT * if is_statement { 8 } else { 1 };
         // Literal pieces weigh nothing, but text that is joined to itself doubles them.
         let is_long = matches!(&shape, Shape::Text(text) if text.pieces.len() > limit as usize);

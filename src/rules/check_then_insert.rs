@@ -54,7 +54,7 @@ pub fn check<'a>(world: &World<'a>, pair: &Pair<'a>) -> Option<Race<'a>> {
     if tests_other_table(pair) && !pair.facts.iter().any(|fact| fact.is_certain) {
         return None;
     }
-    let alternatives = checked_keys(pair)?;
+    let alternatives = checked_keys(world, pair)?;
     let judged = alternatives.iter().map(|key| (key, coverage(write, key)));
     let (key, coverage) =
         judged.max_by_key(|(_, coverage)| !matches!(coverage, Coverage::Covered(_)))?;
@@ -77,13 +77,14 @@ pub fn check<'a>(world: &World<'a>, pair: &Pair<'a>) -> Option<Race<'a>> {
             .iter()
             .any(|conjunct| is_opaque(read, conjunct))
         || read.query.has_hidden_clause;
+    let colliding = crate::judge::colliding_keys(write);
     let wider = write.schema.filter(|_| is_partial).and_then(|table| {
         table.keys.iter().find(|unique| {
             let mut columns = unique.parts.iter().flat_map(Expr::columns);
             columns.any(|name| key.iter().any(|one| one.column == name))
+                && !has_null_part(write, unique)
         })
     });
-    let colliding = crate::judge::colliding_keys(write);
     let computed = colliding
         .iter()
         .copied()
@@ -126,6 +127,15 @@ pub fn check<'a>(world: &World<'a>, pair: &Pair<'a>) -> Option<Race<'a>> {
     // An insert that also runs when a row was found relies on its key, and not on the check.
     let runs_either_way =
         pair.inline.is_none() && !is_refill && !pair.facts.iter().any(|fact| fact.is_certain);
+    // So does one whose key is taken from the row, if there is one.
+    let row = Root::Row(read.event.id);
+    let is_redirected = |(column, term): &(Name, Term)| {
+        key.iter().any(|one| one.column == *column)
+            && term.dependencies.data().any(|one| one.origin.root == row)
+    };
+    if runs_either_way && write.inserted().iter().any(is_redirected) {
+        return None;
+    }
     // An upsert names its own key, on which it meets its twin's row.
     if write.overwrites() && !colliding.is_empty()
         || resolves
@@ -235,10 +245,39 @@ pub fn check<'a>(world: &World<'a>, pair: &Pair<'a>) -> Option<Race<'a>> {
         .filter(|one| !is_in_key(one) || !key_exists && is_one_value)
         .filter_map(|one| one.conjunct);
     draft.problem.key_filter = key_filter(read, filters);
+    if let ([only], false) = (&bound[..], key_exists) {
+        draft
+            .problem
+            .key_filter
+            .extend(unless_blank(write, only.column));
+    }
     draft.problem.key_exists = key_exists;
     let mut checked: Vec<_> = bound.iter().map(|one| one.column).collect();
     checked.sort_unstable();
     with_remedy(world, pair, key, draft).race(Subject::MissingRow, checked)
+}
+
+/// Any number of rows may keep a column's blank default.
+fn unless_blank(write: &Access, name: Name) -> Option<Expr> {
+    let blank = write.schema?.column(name)?.default.clone()?;
+    let column = Expr::Column { table: None, name };
+    (blank == Expr::Literal("''".into()))
+        .then(|| Expr::Binary(Operator::NotEqual, column.into(), blank.into()))
+}
+
+/// A row with NULL in a key's column collides with nothing.
+fn has_null_part(write: &Access, unique: &crate::schema::Key) -> bool {
+    let is_part = |name| {
+        unique
+            .parts
+            .iter()
+            .any(|part| matches!(part, Expr::Column { name: own, .. } if *own == name))
+    };
+    !unique.nulls_not_distinct
+        && write
+            .inserted()
+            .iter()
+            .any(|(name, term)| term.is_null() && is_part(*name))
 }
 
 fn includes(unique: &crate::schema::Key, checked: &[Equality]) -> bool {
@@ -270,7 +309,9 @@ fn excuse<'a>(
                 .dependencies
                 .data()
                 .all(|one| matches!(one.origin.root, Root::Parameter(_)));
-            (name == "id" && is_given && update_of_found_row(world, pair).is_some()).then_some(
+            let is_saved =
+                pair.read.verb() == Verb::Update || update_of_found_row(world, pair).is_some();
+            (name == "id" && is_given && is_saved).then_some(
                 "this is a note because the record brings its own id, so only a repeat of one request can collide",
             )
         }

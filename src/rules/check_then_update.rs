@@ -12,7 +12,7 @@ use crate::judge::{Access, Inline, Pair, Reading, Subject, World, is_version_col
 use crate::model::{Change, Event, Fact, Root, Test};
 
 use crate::source::Name;
-use crate::sql::{Expr, Verb};
+use crate::sql::{Expr, Operator, Verb};
 
 pub const CHECKS: &[Check] = &[Check::Pair(check)];
 
@@ -165,7 +165,7 @@ fn amount<'a>(
         table
             .checks
             .iter()
-            .find(|check| check.expr.columns().any(|name| name == column))
+            .find(|check| bounds(&check.expr, column, change))
     }) {
         draft = draft.at_most(Severity::Warning).pointing(
             check.span,
@@ -180,6 +180,25 @@ fn amount<'a>(
     draft
         .fixed_by(Remedy::ConditionalUpdate)
         .race(Subject::ExistingRow, vec![column])
+}
+
+/// Whether a constraint can stop a column that moves this way.
+fn bounds(check: &Expr, column: Name, change: Change) -> bool {
+    let has_column = |side: &Expr| side.columns().any(|name| name == column);
+    check.walk().any(|part| {
+        let (low, high) = match part {
+            Expr::Binary(Operator::Less | Operator::LessOrEqual, low, high)
+            | Expr::Binary(Operator::Greater | Operator::GreaterOrEqual, high, low) => (low, high),
+            _ => return false,
+        };
+        let (near, far) = if change == Change::Increased {
+            (low, high)
+        } else {
+            (high, low)
+        };
+        // `quota - used >= 0` bounds `used` from above.
+        has_column(near) || has_column(far) && !matches!(**far, Expr::Column { .. })
+    })
 }
 
 /// An amount is read, paid out somewhere else, and then set to zero or replaced.
@@ -268,18 +287,40 @@ fn best_so_far<'a>(
         "two requests can both beat the stored `{}.{column}`, and the worse value is kept",
         pair.write.table
     );
-    let draft = tested.draft(world, pair, column, message).in_lockstep(
+    let mut draft = tested.draft(world, pair, column, message).in_lockstep(
         "the test passes",
         "UPDATE",
         "A's better value is overwritten",
     );
+    // The comparison is made only where the column holds a value.
+    if draft.problem.precondition.is_empty() {
+        let comparisons = tested
+            .facts
+            .iter()
+            .filter(|fact| matches!(fact.test(), Test::LessThan(_)));
+        let conditions = comparisons
+            .filter_map(|fact| pair.read.condition_in(&fact.assured(), column, &pair.write));
+        let or_unset = |test: Expr| {
+            let is_unset = Expr::IsNull(
+                Expr::Column {
+                    table: None,
+                    name: column,
+                }
+                .into(),
+            );
+            Expr::Binary(Operator::Or, is_unset.into(), test.into())
+        };
+        draft.problem.precondition = conditions.map(or_unset).collect();
+    }
     draft
         .at_most(Severity::Warning)
         .fixed_by(Remedy::GuardedTransition)
         .race(Subject::ExistingRow, vec![column])
 }
 
-pub(super) fn with_consequence<'a>(draft: Draft<'a>, consequence: Option<&Event>) -> Draft<'a> {
+pub(super) fn with_consequence<'a>(mut draft: Draft<'a>, consequence: Option<&Event>) -> Draft<'a> {
+    draft.problem.around.work_comes_first =
+        consequence.is_some_and(|event| event.id < draft.event.id);
     match consequence {
         Some(event) => draft.showing(event, "so this happens twice"),
         None => draft,

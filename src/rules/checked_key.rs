@@ -3,13 +3,16 @@
 use std::borrow::Cow;
 
 use crate::engine::Engine;
-use crate::judge::{Access, Equality, Inline, Pair};
+use crate::judge::{Access, Equality, Inline, Pair, World};
 use crate::name::has_word;
 use crate::source::Name;
 use crate::sql::{Expr, Operator, Placeholder, Verb};
 
 /// The keys that the check looks for and the insert writes: several if it tests them with `OR`.
-pub(super) fn checked_keys<'a>(pair: &Pair<'a>) -> Option<Vec<Vec<Equality<'a>>>> {
+pub(super) fn checked_keys<'a>(
+    world: &World<'a>,
+    pair: &Pair<'a>,
+) -> Option<Vec<Vec<Equality<'a>>>> {
     let (read, write) = (&pair.read, &pair.write);
     let inserted = write.inserted();
     let written = |one: &Equality| {
@@ -109,7 +112,7 @@ pub(super) fn checked_keys<'a>(pair: &Pair<'a>) -> Option<Vec<Vec<Equality<'a>>>
         let is_constant = key.iter().all(|one| !one.term.is_bound());
         let matches = |one: &Equality| {
             (is_constant || one.term.is_bound())
-                && written(one).is_some_and(|term| term.is_same(&one.term))
+                && written(one).is_some_and(|term| world.are_same(term, &one.term))
         };
         let rules_out = |one: &Equality| {
             // A column that is left out may default to the time that was looked for.

@@ -65,6 +65,7 @@ impl<'a> Draft<'a> {
             precondition: Vec::new(),
             change: None,
             parent: None,
+            around: Default::default(),
         };
         let mut draft = Self {
             severity,
@@ -116,6 +117,7 @@ impl<'a> Draft<'a> {
         draft.tables.push(pair.read.table);
         draft.problem.read = Some(pair.read.query);
         draft.problem.table = pair.read.schema;
+        draft.problem.around.is_in_helper = pair.write.event.trail.len() > 1;
         draft
     }
 

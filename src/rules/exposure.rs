@@ -3,8 +3,9 @@
 
 use super::draft::{Draft, Race};
 use super::{ALL, Check};
+use crate::engine::Engine;
 use crate::finding::Severity;
-use crate::judge::{Exposure, Flaw, Pair, Subject, World};
+use crate::judge::{Exposure, Flaw, Pair, Subject, World, is_one_transaction};
 
 /// The race's draft, or that of the rule for a failed protection, with that rule's rank.
 pub fn settle<'a>(
@@ -17,6 +18,7 @@ pub fn settle<'a>(
     let mut draft = race.draft.clone();
     draft.problem.rule = ALL[rank].name;
     draft.problem.in_transaction = exposure.is_one_transaction;
+    draft.problem.around.needs_lock_between = needs_lock_between(world, pair);
     let is_atomic = exposure.is_one_transaction || pair.is_one_statement();
     match exposure.level {
         Some(level) => {
@@ -82,4 +84,17 @@ pub fn settle<'a>(
         })
     });
     reworded.unwrap_or((rank, draft))
+}
+
+/// Whether a statement outside the pair's transaction would wait for a lock that covers the pair.
+fn needs_lock_between<'a>(world: &World<'a>, pair: &Pair<'a>) -> bool {
+    let (read, write) = (pair.read.event, pair.write.event);
+    let locks_all = pair.write.engine.is_some_and(Engine::has_one_writer);
+    let between = world.before(pair.trace, write);
+    between
+        .take_while(|event| event.id > read.id)
+        .filter(|event| event.step != write.step && !is_one_transaction(event, write))
+        .filter_map(|event| event.sent())
+        .filter(|sent| sent.writes || sent.is_explicit_lock())
+        .any(|sent| locks_all || sent.tables.contains(&pair.write.table))
 }

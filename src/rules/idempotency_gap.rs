@@ -1,17 +1,22 @@
 //! The same request or message can take effect twice.
 
+use super::checked_key::checked_keys;
 use super::draft::{Draft, Race};
+use super::set_test::is_surely_empty;
 use super::{Check, check_then_insert};
 use crate::advice::Remedy;
 use crate::finding::Severity;
 use crate::flow::Trace;
-use crate::judge::{Access, Pair, World, colliding_keys, pairs};
+use crate::judge::{
+    Access, Coverage, Pair, Subject, World, colliding_keys, coverage, is_one_transaction, pairs,
+};
 use crate::model::{Event, Fetch};
 use crate::name::has_word;
 use crate::sql::{Expr, Verb};
 
 pub const CHECKS: &[Check] = &[
     Check::Pair(without_key),
+    Check::Pair(recorded_last),
     Check::Event(recorded_key),
     Check::Event(unguarded_flag),
     Check::Statement(never_asked),
@@ -78,6 +83,45 @@ fn without_key<'a>(world: &World<'a>, pair: &Pair<'a>) -> Option<Race<'a>> {
     );
     race.draft.problem.remedy = Remedy::IdempotencyKey;
     Some(race)
+}
+
+/// The key that is looked for is stored only after the work, which its duplicate then does not undo.
+fn recorded_last<'a>(world: &World<'a>, pair: &Pair<'a>) -> Option<Race<'a>> {
+    let (read, write) = (&pair.read, &pair.write);
+    let is_check = write.verb() == Verb::Insert
+        && !write.overwrites()
+        && read.verb() == Verb::Select
+        && pair.inline.is_none()
+        && pair.is_same_table()
+        && is_surely_empty(pair);
+    let is_done_for_good = |event: &&'a Event| {
+        event.id < write.event.id
+            && !is_one_transaction(event, write.event)
+            && event
+                .session
+                .as_ref()
+                .is_some_and(|session| session.is_autocommit())
+            && Access::writing(world, event)
+                .is_some_and(|other| other.increments() && other.query.outputs.is_empty())
+    };
+    let work = is_check.then(|| pair.consequences(world, &pair.facts).find(is_done_for_good))??;
+    let key = checked_keys(world, pair)?
+        .into_iter()
+        .find(|key| matches!(coverage(write, key), Coverage::Covered(_)))?;
+    let message = format!(
+        "the same request can be handled twice, since its key in `{}` is stored only after the work",
+        write.table
+    );
+    let labels = ["both find no row here", "this notices the repeat too late"];
+    let mut draft = Draft::of_pair(world, pair, Severity::Error, message, labels)
+        .showing(work, "so this happens twice")
+        .in_lockstep("finds no row", "does the work", "twice");
+    draft.problem.key = key.iter().map(|one| one.part.unqualified()).collect();
+    draft.problem.key_exists = true;
+    let checked = key.iter().map(|one| one.column).collect();
+    draft
+        .fixed_by(Remedy::IdempotencyKey)
+        .race(Subject::MissingRow, checked)
 }
 
 fn recorded_key<'a>(world: &World<'a>, trace: &'a Trace, event: &'a Event) -> Option<Draft<'a>> {

@@ -4,9 +4,10 @@ use super::checked_key::is_fixed;
 use super::draft::{Draft, direction};
 use super::refill::adds_many;
 use crate::advice::{Problem, Remedy};
-use crate::judge::{Access, Equality, Pair, Reading, Term, World};
-use crate::model::{Fetch, Root};
+use crate::judge::{Access, Equality, Pair, Reading, Term, World, colliding_keys};
+use crate::model::{Action, Event, Fact, Fetch, Root, Tag, Test};
 use crate::name::has_word;
+use crate::schema::Key;
 use crate::source::Name;
 use crate::sql::{Expr, Operator, Verb};
 
@@ -48,12 +49,50 @@ pub(super) fn with_remedy<'a>(
         .filter
         .iter()
         .any(|test| matches!(test, Expr::Binary(Operator::NullSafeEqual, ..)));
-    if let Some(update) = update_of_found_row(world, pair)
-        .filter(|update| !matches_null && !pair.trace.leads(write.event, update.event))
-    {
+    let update = update_of_found_row(world, pair);
+    draft.problem.around.changes_found_row = update.is_some();
+    draft.problem.around.treats_new_row_apart = treats_new_row_apart(world, pair);
+    // On a key with fewer columns than the check, an upsert would change another owner's row.
+    let is_whole = |unique: &&Key| {
+        key.iter().filter(|one| one.term.is_bound()).all(|one| {
+            unique
+                .parts
+                .iter()
+                .flat_map(Expr::columns)
+                .any(|name| name == one.column)
+        })
+    };
+    let meets_others = draft.problem.key_exists && !colliding_keys(write).iter().any(is_whole);
+    if let Some(update) = update.filter(|update| {
+        !matches_null && !meets_others && !pair.trace.leads(write.event, update.event)
+    }) {
         fold_into_upsert(&mut draft.problem, pair, &update);
     }
     draft.fixed_by(remedy)
+}
+
+/// Whether the path for a missing row does more than insert it: another write, an effect, a refusal.
+fn treats_new_row_apart<'a>(world: &World<'a>, pair: &Pair<'a>) -> bool {
+    let (read, write) = (pair.read.event, pair.write.event);
+    let is_work = |event: &Event| {
+        matches!(event.action, Action::Effect(_)) || event.sent().is_some_and(|sent| sent.writes)
+    };
+    let is_for_new_row = |event: &&Event| {
+        event.id != write.id && pair.facts.iter().all(|fact| event.guard.contains(fact))
+    };
+    let later_tests = write.guard.without(&read.guard);
+    let is_gate = |fact: &Fact| {
+        fact.is_certain
+            && !fact.concerns(read.id)
+            && !matches!(fact.test(), Test::Is(Tag::Err | Tag::Ok))
+    };
+    pair.read.verb() == Verb::Select
+        && pair.inline.is_none()
+        && (world
+            .after(pair.trace, read)
+            .filter(is_for_new_row)
+            .any(is_work)
+            || later_tests.iter().any(is_gate))
 }
 
 /// `lower(coalesce(email, ''))` only satisfies a type, and as a key would let just one row lack an email.
@@ -214,12 +253,35 @@ fn fold_into_upsert<'a>(problem: &mut Problem<'a>, pair: &Pair<'a>, update: &Acc
             && moved.is_none_or(|(name, _)| name != *column)
             && inserted
                 .iter()
-                .any(|(name, new)| name == column && new.differs(term))
+                .any(|(name, new)| name == column && is_other_value(new, term))
     };
-    if !updated.iter().any(is_unlike_insert) {
+    // `new || old` takes nothing from the row but a choice.
+    let row = Root::Row(pair.read.event.id);
+    let is_chosen_by_row = |(_, term): &(Name, Term)| {
+        term.dependencies
+            .iter()
+            .any(|one| one.origin.root == row && !one.is_data())
+    };
+    if !updated
+        .iter()
+        .any(|one| is_unlike_insert(one) || is_chosen_by_row(one))
+    {
         problem.read = Some(update.query);
         (problem.column, problem.change) = moved.unzip();
     }
+}
+
+fn is_other_value(inserted: &Term, updated: &Term) -> bool {
+    let has_input = |term: &Term| {
+        !term.is_clock()
+            && term
+                .dependencies
+                .data()
+                .any(|one| matches!(one.origin.root, Root::Parameter(_)))
+    };
+    inserted.differs(updated)
+        || inserted.is_null() != updated.is_null()
+        || has_input(inserted) && has_input(updated) && !inserted.is_same(updated)
 }
 
 /// Whether a row that is found is returned or updated, and not refused.
@@ -228,12 +290,16 @@ fn is_found_row_used<'a>(world: &World<'a>, pair: &Pair<'a>) -> bool {
     if pair.facts.iter().any(|fact| pair.read.is_unmatched(fact)) {
         return update_of_found_row(world, pair).is_some();
     }
+    let is_absence = |fact: &Fact| pair.read.presence(fact) == Some(false);
+    if pair.needed_for_success().iter().any(is_absence) {
+        return false;
+    }
     let row = Root::Row(pair.read.event.id);
 
     let is_returned = pair
         .trace
         .result
-        .payload(crate::model::Tag::Ok)
+        .payload(Tag::Ok)
         .dependencies()
         .data()
         .any(|one| one.origin.root == row);

@@ -3,8 +3,8 @@
 use super::Check;
 use super::draft::{Draft, Race};
 use crate::finding::Severity;
-use crate::judge::{Inline, Pair, Reading, Subject, World};
-use crate::model::{Change, Role};
+use crate::judge::{Inline, Pair, Reading, Subject, Term, World};
+use crate::model::{Change, Fact, Role, Shape, Test};
 use crate::name::has_word;
 use crate::source::Name;
 use crate::sql::{Expr, Verb};
@@ -60,7 +60,15 @@ fn check<'a>(world: &World<'a>, pair: &Pair<'a>) -> Option<Race<'a>> {
             write.event.each.is_some()
                 || world.holds_on_every_chain(pair.trace.unit, &is_called_in_loop)
         };
-        is_checked || (world.handles_duplicate(pair.trace, write) && goes_round())
+        // A caller that says which number it expects is told of a conflict, and decides for itself.
+        let is_expected = |fact: &&Fact| {
+            fact.holds
+                && matches!(fact.test(), Test::Equals(_))
+                && fact.operands().any(|side| side.contents().parameters)
+        };
+        is_checked
+            || world.handles_duplicate(pair.trace, write)
+                && (goes_round() || pair.facts.iter().any(is_expected))
     };
     if may_fail && is_retried() {
         return None;
@@ -117,10 +125,15 @@ fn numbered_column(pair: &Pair) -> Option<Name> {
         write.updated()
     };
     // A time that is nudged past the latest is not a number that must be unique, nor is what many things went into.
-
+    let is_time = |term: &Term| {
+        term.is_clock()
+            && !term
+                .value
+                .is_some_and(|value| matches!(value.peeled().shape(), Shape::Text(_)))
+    };
     let written: Vec<_> = written
         .into_iter()
-        .filter(|(_, term)| !term.is_clock() && term.dependencies.data().count() <= MAX_INPUTS)
+        .filter(|(_, term)| !is_time(term) && term.dependencies.data().count() <= MAX_INPUTS)
         .collect();
     let is_last_row = |name: Name| {
         read.query.order_by.first().is_some_and(|by| {

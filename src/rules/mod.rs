@@ -8,6 +8,7 @@ mod exposure;
 mod first_secret;
 mod only_flag;
 mod references;
+mod row_counter;
 mod run;
 mod set_test;
 mod single_use;

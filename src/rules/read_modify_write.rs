@@ -7,7 +7,7 @@ use super::draft::{Draft, Race, direction};
 use crate::advice::Remedy;
 use crate::finding::Severity;
 use crate::judge::{Access, Inline, Pair, Reading, Subject, Term, World, is_edit_time};
-use crate::model::{Action, Case, Change, Dependency, Role, Root, Shape, Tag, Test};
+use crate::model::{Action, Case, Change, Dependency, Fact, Role, Root, Shape, Tag, Test, Value};
 use crate::name::has_word;
 use crate::source::Name;
 use crate::sql::{Expr, Operator, Verb};
@@ -41,21 +41,8 @@ fn check<'a>(world: &World<'a>, pair: &Pair<'a>) -> Option<Race<'a>> {
         .iter()
         .filter_map(|fact| pair.read.condition_in(fact, column, &pair.write))
         .collect();
-    // An update that is relative already has an amount that was computed from the old value.
-    let is_relative = pair.write.updated().iter().any(|(written, term)| {
-        *written == column && pair.write.relative_change(column, term).is_some()
-    });
-    // A sum inside a document does not make the column a number.
-    let is_document = pair
-        .carried(&pair.write.updated())
-        .iter()
-        .any(|(written, reading, from)| {
-            *written == column
-                && matches!(reading, Reading::Column(source, _) if *source == column)
-                && from.change == Change::Merged
-        });
     draft.problem.change =
-        direction(&pair.write, column, change).filter(|_| !is_relative && !is_document);
+        direction(&pair.write, column, change).filter(|_| is_only_moved(world, pair, column));
     let mut between = world
         .before(pair.trace, pair.write.event)
         .take_while(|event| event.id > pair.read.event.id);
@@ -71,6 +58,53 @@ fn check<'a>(world: &World<'a>, pair: &Pair<'a>) -> Option<Race<'a>> {
     draft
         .fixed_by(remedy)
         .race(Subject::ExistingRow, vec![column])
+}
+
+/// Whether `column = column + amount` would do all that the program does with the old value.
+fn is_only_moved<'a>(world: &World<'a>, pair: &Pair<'a>, column: Name) -> bool {
+    let (read, write) = (&pair.read, &pair.write);
+    let updated = write.updated();
+    // The amount of an update that is relative already was computed from the old value.
+    let is_relative = |(written, term): &(Name, Term)| {
+        *written == column && write.relative_change(column, term).is_some()
+    };
+    // A sum inside a document, a cap, or another column that is computed from the row.
+    let is_more = |(written, _, from): &(Name, Reading, Dependency)| match *written == column {
+        true => from.change == Change::Merged,
+        false => from.change.is_arithmetic() && !is_edit_time(written),
+    };
+    let is_capped = |(written, term): &(Name, Term)| {
+        let is_tested = |case: &Case| case.when.iter().any(|fact| is_limit_on(read, fact, column));
+        let mut picks = |value: &Value| {
+            matches!(value.shape(), Shape::Cases(cases) if cases.iter().any(is_tested))
+                .then_some(())
+        };
+        *written == column
+            && term
+                .value
+                .is_some_and(|value| value.find(&mut picks).is_some())
+    };
+    let is_left_out = |fact: &&Fact| {
+        is_limit_on(read, fact, column) && read.condition_in(fact, column, write).is_none()
+    };
+    let is_old_value = |one: Dependency| matches!(read.reading(one.origin), Reading::Column(source, _) if source == column);
+    let is_stored_elsewhere = world
+        .after(pair.trace, read.event)
+        .filter(|event| {
+            event
+                .sent()
+                .is_some_and(|sent| sent.writes && !sent.tables.contains(&write.table))
+        })
+        .flat_map(|event| event.operands.iter())
+        .any(|(_, value)| value.dependencies().data().any(is_old_value));
+    !(updated.iter().any(|one| is_relative(one) || is_capped(one))
+        || pair.carried(&updated).iter().any(is_more)
+        || pair.facts.iter().any(is_left_out)
+        || is_stored_elsewhere)
+}
+
+fn is_limit_on(read: &Access, fact: &Fact, column: Name) -> bool {
+    matches!(fact.test(), Test::LessThan(_)) && read.tested_columns(fact).contains(&column)
 }
 
 /// The column whose new value is computed from its old one, with nothing to notice a change.

@@ -164,8 +164,9 @@ pub(super) fn state<'a>(
             .iter()
             .filter(|fact| is_unset(fact))
             .any(|fact| pair.needed_for_success().contains(fact));
-    let is_leased =
-        !is_guarded && is_lease(column) && tested.facts.iter().any(|fact| fact.concerns_time());
+    let is_leased = !is_guarded
+        && is_lease(write.table, column)
+        && tested.facts.iter().any(|fact| fact.concerns_time());
     let matters = consequence.is_some()
         || is_given_away
         || is_leased

@@ -37,10 +37,15 @@ impl<'a> Tested<'a> {
         let is_due = |fact: &'a Fact| {
             new.is_clock()
                 && fact.concerns_time()
-                && (is_lease(column) || is_reward || pair.moves_counter(world, &[fact]))
+                && (is_lease(read.table, column) || is_reward || pair.moves_counter(world, &[fact]))
         };
+        // A column that may be NULL is compared only where it is not.
+        let may_be_null = read
+            .schema
+            .and_then(|table| table.column(column))
+            .is_some_and(|column| !column.not_null);
         let is_beaten = |fact: &Fact| {
-            fact.is_certain
+            (fact.is_certain || may_be_null)
                 && !new.is_clock()
                 && Access::compares_with(fact, new)
                 && new.dependencies.events().all(|id| id != read.event.id)
@@ -213,8 +218,10 @@ pub(super) fn is_expected(fact: &Fact, column: Name, new: &Term) -> bool {
 }
 
 /// Whether a column says until when a worker has the row.
-pub(super) fn is_lease(column: Name) -> bool {
-    has_word(&column, &["lease", "leased", "claim", "claimed"])
+pub(super) fn is_lease(table: Name, column: Name) -> bool {
+    let holds_leases = ["lease", "leases", "lock", "locks"]
+        .contains(&table.rsplit('_').next().unwrap_or_default());
+    (holds_leases || has_word(&column, &["lease", "leased", "claim", "claimed"]))
         && has_word(&column, &["until", "expires", "expiry"])
 }
 

@@ -19,13 +19,14 @@ use crate::sql::{ConflictForm, Expr, Operator, Verb};
 
 pub const CHECKS: &[Check] = &[
     Check::Event(ignored),
+    Check::Event(super::row_counter::check),
     Check::Pair(after_test),
     Check::Pair(after_absence),
     Check::Statement(lost_contest),
     Check::Statement(cannot_tell),
 ];
 
-const UNHEEDED: &str = "nothing looks at how many rows this changed";
+pub(super) const UNHEEDED: &str = "nothing looks at how many rows this changed";
 
 const TOUCH_WORDS: &[&str] = &[
     "login", "seen", "used", "active", "activity", "access", "accessed", "updated",
@@ -221,7 +222,7 @@ fn after_absence<'a>(world: &World<'a>, pair: &Pair<'a>) -> Option<Race<'a>> {
     {
         return None;
     }
-    let key = checked_keys(pair)?
+    let key = checked_keys(world, pair)?
         .into_iter()
         .next()
         .filter(|key| matches!(coverage(write, key), Coverage::Covered(_)))?;
@@ -316,7 +317,7 @@ fn unheeded<'a>(
     draft
 }
 
-fn unheeded_message(write: &Access) -> String {
+pub(super) fn unheeded_message(write: &Access) -> String {
     format!(
         "this {} of `{}` may change no row, and the code goes on as if it had",
         verb_name(write.query),
@@ -324,12 +325,12 @@ fn unheeded_message(write: &Access) -> String {
     )
 }
 
-fn is_lock(held: &Event) -> bool {
+pub(super) fn is_lock(held: &Event) -> bool {
     held.sent().is_some_and(|sent| sent.is_explicit_lock())
 }
 
 /// Whether a helper does nothing but this write, so that its caller stands where it would.
-fn is_returned_to(world: &World, event: &Event) -> bool {
+pub(super) fn is_returned_to(world: &World, event: &Event) -> bool {
     let helper = world
         .unit_at(event.origin())
         .and_then(|unit| world.flow.trace(unit));

@@ -108,7 +108,14 @@ fn check<'a>(world: &World<'a>, pair: &Pair<'a>) -> Option<Race<'a>> {
     }
     let foreign_keys = read.schema.iter().flat_map(|table| &table.foreign_keys);
     let mut refusing = foreign_keys.filter(|key| key.parent == write.table && !key.cascades);
-    if let (Rule::NoChildren, Some(key)) = (&rule, refusing.next()) {
+    let deletes_children = |event: &Event| {
+        event
+            .query()
+            .is_some_and(|query| query.verb == Verb::Delete && query.table == Some(table))
+    };
+    if let (Rule::NoChildren, Some(key)) = (&rule, refusing.next())
+        && !world.after(pair.trace, read.event).any(deletes_children)
+    {
         draft = draft.pointing(
             key.span,
             "this key then fails the delete with a database error",
@@ -198,8 +205,9 @@ fn changes_set(world: &World, pair: &Pair) -> bool {
         });
         return !is_outside
             && (bound().next().is_none()
-                || bound()
-                    .any(|one| written(one.column).is_some_and(|term| term.is_same(&one.term))));
+                || bound().any(|one| {
+                    written(one.column).is_some_and(|term| world.are_same(term, &one.term))
+                }));
     }
     let used: Vec<_> = read.query.expressions().flat_map(Expr::columns).collect();
     let moves_row = write.verb() == Verb::Delete

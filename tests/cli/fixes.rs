@@ -7,12 +7,12 @@ use crate::common::{Tree, assert_contains};
 const READ: &str = r#"let old = sqlx::query!("SELECT label, jars FROM shelves WHERE id = $1", id)"#;
 
 /// The fix for `rule` in a function that reads a shelf and then does `rest`.
-fn fix(rule: &str, rest: &str) -> Value {
+pub fn fix(rule: &str, rest: &str) -> Value {
     fix_in(crate::common::SCHEMA, rule, &format!("{READ}{rest}"))
 }
 
 /// The fix for `rule` in a function with this body.
-fn fix_in(schema: &str, rule: &str, body: &str) -> Value {
+pub fn fix_in(schema: &str, rule: &str, body: &str) -> Value {
     let tree = Tree::package(&format!(
         "pub async fn act(pool: &sqlx::PgPool, id: i64, n: i64) -> sqlx::Result<()> {{ {body} Ok(()) }}"
     ));

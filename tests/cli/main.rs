@@ -7,6 +7,7 @@ mod common;
 mod configuration;
 mod files;
 mod fixes;
+mod fixes_in_context;
 mod modes;
 mod suppression;
 mod terminal;

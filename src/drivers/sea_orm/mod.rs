@@ -9,6 +9,8 @@ mod migration;
 mod query;
 mod with;
 
+pub use migration::is_definition;
+
 use heck::ToSnakeCase;
 
 use self::entity::{Entity, RELATION};

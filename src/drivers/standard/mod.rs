@@ -7,5 +7,5 @@ mod strings;
 
 pub use collections::Collections;
 pub use options::Options;
-pub use scalars::{RANDOM_WORDS, Scalars};
+pub use scalars::{ID_TYPES, RANDOM_WORDS, Scalars};
 pub use strings::Strings;

@@ -1,7 +1,9 @@
 //! Conversions, arithmetic, comparisons, clocks and randomness.
 
 use crate::ir::{Operator, Target};
-use crate::model::{Call, Change, Condition, Context, Driver, Root, Tag, Value, types};
+use crate::model::{
+    Call, Change, Condition, Context, Dependency, Driver, Root, Shape, Tag, Value, types,
+};
 use crate::source::Name;
 
 pub struct Scalars;
@@ -34,7 +36,7 @@ pub const RANDOM_WORDS: &[&str] = &[
 ];
 
 /// Their `new` makes an id that no other request has.
-const ID_TYPES: &[&str] = &["Ulid", "Ksuid", "KsuidMs", "ObjectId", "xid"];
+pub const ID_TYPES: &[&str] = &["Ulid", "Ksuid", "KsuidMs", "ObjectId", "xid"];
 
 const UNSIGNED: &[&str] = &["u8", "u16", "u32", "u64", "u128", "usize"];
 
@@ -143,6 +145,17 @@ fn method(receiver: &Value, call: &Call) -> Option<Value> {
                 .into_bool()
         }
         ("eq" | "eq_ignore_ascii_case", [other]) => receiver.equals(other).into_bool(),
+        ("to_lowercase" | "to_ascii_lowercase" | "to_uppercase" | "to_ascii_uppercase", [])
+            if let Shape::Mixed(all) = receiver.shape()
+                && !all.is_empty()
+                && all.events().next().is_none() =>
+        {
+            let folded = |one: Dependency| Dependency {
+                origin: one.origin.field(call.name.into()),
+                ..one
+            };
+            Value::mixed(all.iter().map(folded).collect())
+        }
         ("ne", [other]) => receiver.equals(other).negated().into_bool(),
         ("le", [other]) if receiver.as_builder().is_none() => {
             other.less_than(receiver).negated().into_bool()
@@ -189,7 +202,7 @@ fn extreme(left: &Value, right: &Value) -> Value {
 
 /// A sum that is clamped is no longer one that a relative update can make.
 fn clamped(value: &Value) -> Value {
-    let limit = |one: crate::model::Dependency| crate::model::Dependency {
+    let limit = |one: Dependency| Dependency {
         change: one.change.min(Change::Scaled),
         ..one
     };

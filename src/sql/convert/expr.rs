@@ -98,7 +98,16 @@ impl Converter {
         {
             return test;
         }
-        binary(operator, left, right)
+        match (left, right) {
+            // A collation on either side applies to the comparison, and a key needs it on the column.
+            (column @ Expr::Column { .. }, Expr::Call(name, mut parts))
+                if name == "collate" && operator == Operator::Equal && parts.len() == 2 =>
+            {
+                let value = std::mem::replace(&mut parts[0], column);
+                binary(operator, Expr::Call(name, parts), value)
+            }
+            (left, right) => binary(operator, left, right),
+        }
     }
 
     fn operand(&mut self, expr: &ast::Expr) -> Expr {

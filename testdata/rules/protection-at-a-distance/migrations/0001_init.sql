@@ -1,0 +1,5 @@
+CREATE TABLE kilns (id BIGINT PRIMARY KEY, firings BIGINT NOT NULL, repairs BIGINT NOT NULL, note TEXT);
+CREATE TABLE potters (email TEXT PRIMARY KEY);
+CREATE TABLE members (kiln_id BIGINT NOT NULL, email TEXT NOT NULL REFERENCES potters (email), UNIQUE (kiln_id, email));
+CREATE TABLE glazes (name TEXT PRIMARY KEY);
+CREATE TABLE pots (kiln_id BIGINT NOT NULL REFERENCES kilns (id), mark TEXT NOT NULL);
