@@ -11,6 +11,11 @@ use super::{Attribute, Member, Program, Signature, TypeDefKind, TypeDetails};
 use crate::ir::{Type, TypeId, TypeKind};
 use crate::source::Name;
 
+/// The commonest of those that say nothing of a database.
+const UNREAD_ATTRIBUTES: &[&str] = &[
+    "derive", "doc", "serde", "error", "schema", "param", "validate", "allow", "ts", "arg",
+];
+
 /// A signature in parts, with what names mean inside it.
 pub struct SignatureSyntax<'t, 'p> {
     pub context: Context,
@@ -160,7 +165,7 @@ impl<'p> Program<'p> {
         for &attribute in &attributes.outer {
             let (namespace, rest) = name_and_rest(attribute);
             let settings: Vec<_> = match rest.is(0, Kind::Open) {
-                _ if matches!(namespace, "derive" | "doc") => continue,
+                _ if UNREAD_ATTRIBUTES.contains(&namespace) => continue,
                 true => split(rest.inside(0), ",").collect(),
                 false => vec![attribute],
             };

@@ -6,7 +6,7 @@ use super::operands::{
 };
 use super::render::Frame;
 use super::{Lowered, Lowerer};
-use crate::ir::ExprKind;
+use crate::ir::{ExprId, ExprKind};
 use crate::rust::attributes::Attributes;
 use crate::rust::syntax::{expression_end, is_macro_call};
 use crate::rust::token::{Token, Tokens};
@@ -118,6 +118,34 @@ impl<'p> Lowerer<'_, 'p> {
         self.linked(frame, last + 1, |this| this.node(frame, kind, first, last))
     }
 
+    /// The expressions between commas.
+    pub(super) fn list<T: FromIterator<ExprId>>(&mut self, tokens: &[Token<'p>]) -> T {
+        elements(tokens, false)
+            .map(|element| self.nested(element))
+            .collect()
+    }
+
+    /// The tuple, array or expression in the brackets at `open`.
+    pub(super) fn group(&mut self, frame: &Frame<'_, 'p>, open: usize) -> Lowered {
+        let (inside, last) = (frame.tokens.inside(open), frame.tokens.after(open) - 1);
+        let kind = if frame.tokens.text(open) == "[" {
+            ExprKind::Array(self.list(inside.part(0, inside.find(0, ";").unwrap_or(inside.len()))))
+        } else {
+            let items: Vec<_> = self.list(inside);
+            if let [id] = items[..]
+                && inside.text(inside.len() - 1) != ","
+            {
+                return Lowered {
+                    id,
+                    first: open,
+                    last,
+                };
+            }
+            ExprKind::Tuple(items)
+        };
+        self.node(frame, kind, open, last)
+    }
+
     /// The path at `first`, with the fields in the braces at `open`.
     pub(super) fn struct_literal(
         &mut self,
@@ -197,9 +225,7 @@ impl<'p> Lowerer<'_, 'p> {
                 args,
             };
         }
-        let args = elements(tokens.inside(open), false)
-            .map(|argument| self.nested(argument))
-            .collect();
+        let args = self.list(tokens.inside(open));
         if open == at {
             return ExprKind::Call {
                 callee: base.id,

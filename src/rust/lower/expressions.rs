@@ -1,7 +1,6 @@
 //! Lowers syn's expressions, and works out their extent from their parts. Knows nothing of macros'
 //! meanings.
 
-use syn::punctuated::Punctuated;
 use syn::{BinOp, Expr};
 
 use super::blocks::label_name;
@@ -9,7 +8,7 @@ use super::literals::negated;
 
 use super::render::Frame;
 use super::{Lowered, Lowerer};
-use crate::ir::{ExprId, ExprKind, Operator};
+use crate::ir::{ExprKind, Operator};
 use crate::rust::token::{Kind, Tokens};
 use crate::rust::type_syntax::{PathSyntax, peeled};
 
@@ -37,6 +36,12 @@ impl<'p> Lowerer<'_, 'p> {
                 self.linked(frame, links, |this| this.expression(frame, &mark.expr))
             }
             Expr::Call(call) => self.nested_call(frame, call),
+            Expr::Tuple(tuple) => self.group(frame, frame.at(tuple.paren_token.span.join())),
+            Expr::Array(array) => self.group(frame, frame.at(array.bracket_token.span.join())),
+            Expr::Infer(blank) => {
+                let at = frame.at(blank.underscore_token.span);
+                self.node(frame, ExprKind::Opaque(Vec::new()), at, at)
+            }
             Expr::Struct(written) => {
                 let first = Self::path_start(frame, written.qself.as_ref(), &written.path);
                 self.struct_literal(frame, first, frame.at(written.brace_token.span.join()))
@@ -48,17 +53,17 @@ impl<'p> Lowerer<'_, 'p> {
             _ => (self.transparent(frame, written))
                 .or_else(|| self.postfix(frame, written))
                 .or_else(|| self.prefixed(frame, written))
-                .unwrap_or_else(|| self.plain(frame, written)),
+                .unwrap_or_else(|| {
+                    self.node(
+                        frame,
+                        ExprKind::Opaque(Vec::new()),
+                        0,
+                        frame.tokens.len() - 1,
+                    )
+                }),
         };
         self.depth -= 1;
         lowered
-    }
-
-    fn list<P>(&mut self, frame: &Frame<'_, 'p>, elements: &Punctuated<Expr, P>) -> Vec<ExprId> {
-        elements
-            .iter()
-            .map(|element| self.expression(frame, element).id)
-            .collect()
     }
 
     /// What the IR leaves out.
@@ -68,13 +73,6 @@ impl<'p> Lowerer<'_, 'p> {
             ..inner
         };
         Some(match written {
-            Expr::Paren(group) => {
-                let parentheses = group.paren_token.span.join();
-                Lowered {
-                    last: frame.close(parentheses),
-                    ..after(parentheses, self.expression(frame, &group.expr))
-                }
-            }
             Expr::Reference(borrow) if borrow.mutability.is_none() => {
                 after(borrow.and_token.span, self.expression(frame, &borrow.expr))
             }
@@ -110,8 +108,9 @@ impl<'p> Lowerer<'_, 'p> {
         let (base, kind, last) = match written {
             Expr::Index(index) => {
                 let base = self.expression(frame, &index.expr);
-                let kind = ExprKind::Index(base.id, self.expression(frame, &index.index).id);
-                (base, kind, frame.close(index.bracket_token.span.join()))
+                let brackets = index.bracket_token.span.join();
+                let index = self.nested(frame.tokens.inside(frame.at(brackets)));
+                (base, ExprKind::Index(base.id, index), frame.close(brackets))
             }
             Expr::Assign(assignment) => {
                 let base = self.expression(frame, &assignment.left);
@@ -188,40 +187,12 @@ impl<'p> Lowerer<'_, 'p> {
         ))
     }
 
-    /// Expressions that are one token or one group.
-    fn plain(&mut self, frame: &Frame<'_, 'p>, written: &Expr) -> Lowered {
-        let (start, kind) = match written {
-            Expr::Tuple(tuple) => (
-                tuple.paren_token.span.join(),
-                ExprKind::Tuple(self.list(frame, &tuple.elems)),
-            ),
-            Expr::Array(array) => (
-                array.bracket_token.span.join(),
-                ExprKind::Array(self.list(frame, &array.elems)),
-            ),
-            Expr::Repeat(array) => (
-                array.bracket_token.span.join(),
-                ExprKind::Array(vec![self.expression(frame, &array.expr).id]),
-            ),
-            Expr::Infer(blank) => (blank.underscore_token.span, ExprKind::Opaque(Vec::new())),
-            _ => {
-                return self.node(
-                    frame,
-                    ExprKind::Opaque(Vec::new()),
-                    0,
-                    frame.tokens.len() - 1,
-                );
-            }
-        };
-        self.node(frame, kind, frame.at(start), frame.close(start))
-    }
-
     /// A call of what is in brackets.
     fn nested_call(&mut self, frame: &Frame<'_, 'p>, call: &syn::ExprCall) -> Lowered {
         let callee = self.expression(frame, &call.func);
         let kind = ExprKind::Call {
             callee: callee.id,
-            args: self.list(frame, &call.args).into(),
+            args: self.list(frame.tokens.inside(frame.at(call.paren_token.span.join()))),
         };
         self.node(
             frame,

@@ -199,7 +199,7 @@ impl<'p> Lowerer<'_, 'p> {
         let mut frame = Frame::new(tokens, self.is_in_macro());
         let lowered = match tokens.text(0) {
             "{" if tokens.after(0) == tokens.len() => self.block_at(&frame, 0, (None, 0)),
-            "(" if tokens.len() == 2 => self.node(&frame, ExprKind::Tuple(Vec::new()), 0, 1),
+            "(" | "[" if tokens.after(0) == tokens.len() => self.group(&frame, 0),
             _ if operands::chain_end(tokens, 0) == Some(tokens.len()) => self.chain(&frame, 0),
             _ => {
                 let tree = self.parsed(&mut frame)?;

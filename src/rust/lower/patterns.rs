@@ -35,6 +35,9 @@ impl<'p> Lowerer<'_, 'p> {
         self.depth += 1;
         let pattern = match tokens {
             [only] if matches!(only.text, "_" | "..") => Pattern::Wildcard,
+            [open, ..] if open.text == "(" && tokens.after(0) == tokens.len() => {
+                self.group_pattern(&frame, 0, first_slot)
+            }
             [only] if only.kind == Kind::Word => self.operand_pattern(&frame, 0, first_slot, false),
             _ if operand_end(tokens, start).is_some_and(is_whole) => {
                 self.operand_pattern(&frame, start, first_slot, true)
@@ -73,7 +76,7 @@ impl<'p> Lowerer<'_, 'p> {
                 self.operand_pattern(frame, frame.at(written.lit.span()), first_slot, false)
             }
             Pat::Or(or) => Pattern::Or(or.cases.iter().map(|case| inner(self, case)).collect()),
-            Pat::Paren(group) => inner(self, &group.pat),
+
             Pat::Reference(reference) => inner(self, &reference.pat),
 
             Pat::Path(path) => {
@@ -84,21 +87,11 @@ impl<'p> Lowerer<'_, 'p> {
                 let start = Self::path_start(frame, record.qself.as_ref(), &record.path);
                 self.operand_pattern(frame, start, first_slot, true)
             }
-            Pat::Tuple(tuple) => Pattern::Tuple(positional(
-                tuple
-                    .elems
-                    .iter()
-                    .map(|element| (is_rest(element), inner(self, element))),
-            )),
+            Pat::Tuple(tuple) => {
+                self.group_pattern(frame, frame.at(tuple.paren_token.span.join()), first_slot)
+            }
             Pat::Slice(slice) => {
-                let elements = slice
-                    .elems
-                    .iter()
-                    .filter(|element| !matches!(element, Pat::Rest(_)));
-                Pattern::Slice {
-                    elements: elements.map(|element| inner(self, element)).collect(),
-                    open: slice.elems.iter().any(is_rest),
-                }
+                self.group_pattern(frame, frame.at(slice.bracket_token.span.join()), first_slot)
             }
             Pat::Type(typed) => {
                 let start = frame.at(typed.colon_token.span) + 1;
@@ -110,6 +103,45 @@ impl<'p> Lowerer<'_, 'p> {
             }
             _ => Pattern::Refutable,
         }
+    }
+
+    /// The tuple, slice or pattern in the brackets at `open`.
+    fn group_pattern(&mut self, frame: &Frame<'_, 'p>, open: usize, first_slot: u32) -> Pattern {
+        let inside = frame.tokens.inside(open);
+        let elements = || split(inside, ",");
+        if frame.tokens.text(open) == "[" {
+            let named =
+                elements().filter(|element| !matches!(element, [dots] if dots.text == ".."));
+            return Pattern::Slice {
+                elements: named
+                    .map(|element| self.nested_pattern(element, first_slot))
+                    .collect(),
+                open: elements().any(is_rest),
+            };
+        }
+        if !inside.is_empty() && inside.find(0, ",").is_none() && !is_rest(inside) {
+            return self.nested_pattern(inside, first_slot);
+        }
+        Pattern::Tuple(self.positional(elements(), first_slot))
+    }
+
+    /// The elements before any `..`. The positions of those after it are not known, so their variables
+    /// are declared and given no value.
+    fn positional<'t>(
+        &mut self,
+        elements: impl Iterator<Item = &'t [Token<'p>]>,
+        first_slot: u32,
+    ) -> Vec<Pattern>
+    where
+        'p: 't,
+    {
+        let mut is_open = false;
+        let lower = |element| {
+            let pattern = self.nested_pattern(element, first_slot);
+            is_open |= is_rest(element);
+            (!is_open).then_some(pattern)
+        };
+        elements.filter_map(lower).collect()
     }
 
     /// A literal, a variable, or a path with its fields. Braces after it may be a block instead.
@@ -149,12 +181,7 @@ impl<'p> Lowerer<'_, 'p> {
                 .map(|field| field.rest(Attributes::at(field, 0).end))
         };
         let fields = match tokens.text(last + 1) {
-            "(" => by_position(positional(fields().map(|field| {
-                (
-                    is_written_rest(field),
-                    self.nested_pattern(field, first_slot),
-                )
-            }))),
+            "(" => by_position(self.positional(fields(), first_slot)),
             "{" if owns_braces => fields()
                 .filter_map(named_field)
                 .map(|(name, pattern)| (name, self.nested_pattern(pattern, first_slot)))
@@ -165,30 +192,8 @@ impl<'p> Lowerer<'_, 'p> {
     }
 }
 
-/// The elements before any `..`, which each says whether it is. The positions of those after it are
-/// not known, so their variables are declared and given no value.
-fn positional(elements: impl Iterator<Item = (bool, Pattern)>) -> Vec<Pattern> {
-    let mut is_open = false;
-    elements
-        .filter_map(|(is_rest, pattern)| {
-            is_open |= is_rest;
-            (!is_open).then_some(pattern)
-        })
-        .collect()
-}
-
-fn is_rest(pattern: &Pat) -> bool {
-    match pattern {
-        Pat::Ident(binding) => binding
-            .subpat
-            .as_ref()
-            .is_some_and(|(_, inner)| is_rest(inner)),
-        _ => matches!(pattern, Pat::Rest(_)),
-    }
-}
-
 /// `..` or `rest @ ..`.
-fn is_written_rest(field: &[Token]) -> bool {
+fn is_rest(field: &[Token]) -> bool {
     matches!(field, [.., dots] if dots.text == ".." && (field.len() == 1 || field.text(1) == "@"))
 }
 

@@ -1,14 +1,14 @@
 //! Hands tokens to syn, and maps its spans back to them. Knows nothing of the IR.
 //!
 //! Syn's cost is by the token, so it is shown only the structure, one level at a time. Attributes,
-//! test code, inner items, links (see `operands`) and what is inside macro calls and braces are left
+//! test code, inner items, links (see `operands`) and what is inside any brackets are left
 //! out:
 //!
 //! | Written | Shown |
 //! |---|---|
 //! | `"text"`, `a::b::<T>`, `a::b(c + 1).e().await?` | `x` |
 //! | `if !a.b { c(); d }` | `if !x {}` |
-//! | `(a + b).c()` | `(x + x)?` |
+//! | `(a + b).c()` | `()?` |
 //!
 //! What is left has few shapes, so each is parsed once, and its tree is used again.
 
@@ -89,7 +89,7 @@ impl<'t, 'p> Frame<'t, 'p> {
             shown: String::with_capacity(LONGEST_KEPT_SHAPE),
             positions: Vec::with_capacity(LONGEST_KEPT_SHAPE),
         };
-        renderer.run(0, self.tokens.len())?;
+        renderer.run()?;
         let Renderer {
             shown, positions, ..
         } = renderer;
@@ -176,15 +176,15 @@ struct Renderer<'r, 't, 'p> {
 }
 
 impl Renderer<'_, '_, '_> {
-    fn run(&mut self, mut at: usize, end: usize) -> Result<(), Refusal> {
-        let tokens = self.frame.tokens;
-        while at < end {
+    fn run(&mut self) -> Result<(), Refusal> {
+        let (tokens, mut at) = (self.frame.tokens, 0);
+        while at < tokens.len() {
             at = if let Some(next) = self.frame.left_out(at) {
                 next.max(at + 1)
             } else if let Some(next) = operand_end(tokens, at) {
                 self.operand(at, next)?
             } else if tokens.is(at, Kind::Open) {
-                let next = self.group(at, tokens.text(at) != "{")?;
+                let next = self.group(at)?;
                 self.links_of_group(next)?
             } else {
                 self.single(at)?;
@@ -201,7 +201,7 @@ impl Renderer<'_, '_, '_> {
         if token.kind == Kind::Word && is_macro_call(tokens, end - 1) {
             self.show("x", start)?;
             self.single(end)?;
-            let next = self.group(end + 1, false)?;
+            let next = self.group(end + 1)?;
             return self.links_of_group(next);
         }
         let after_links = link_ends(tokens, end).last().unwrap_or(end);
@@ -233,12 +233,13 @@ impl Renderer<'_, '_, '_> {
         }
     }
 
-    fn group(&mut self, open: usize, has_content: bool) -> Result<usize, Refusal> {
+    fn group(&mut self, open: usize) -> Result<usize, Refusal> {
         let tokens = self.frame.tokens;
         let close = (tokens.after(open) - 1).min(tokens.len() - 1);
         self.show(tokens.text(open), open)?;
-        if has_content {
-            self.run(open + 1, close)?;
+        // An index cannot be empty.
+        if tokens.text(open) == "[" {
+            self.shown.push_str("x ");
         }
         self.show(tokens.text(close), close)?;
         Ok(close + 1)
