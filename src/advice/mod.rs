@@ -69,6 +69,8 @@ pub struct Problem<'a> {
     pub precondition: Vec<Expr>,
     /// How `column` is computed from its old value, if that is known.
     pub change: Option<Change>,
+    /// The columns that the write only gives the values that were read.
+    pub written_back: Vec<Name>,
     /// The parent to lock: its table, its key column, and the child's column that refers to it.
     pub parent: Option<(&'a Table, Name, Name)>,
     pub around: Surroundings,
@@ -83,6 +85,8 @@ pub struct Surroundings {
     pub treats_new_row_apart: bool,
     /// What must happen only once comes before the write.
     pub work_comes_first: bool,
+    /// The write stores what that work gave.
+    pub needs_result_of_work: bool,
     /// Between the read and the write, another connection needs the lock that would cover them.
     pub needs_lock_between: bool,
     /// The write is in a helper, which the test is not.
@@ -148,7 +152,9 @@ fn mind_surroundings(draft: &mut Draft) {
         remedy,
         Remedy::ConditionalUpdate | Remedy::GuardedTransition
     );
-    if is_guard && around.work_comes_first {
+    if is_guard && around.needs_result_of_work {
+        draft.say("That keeps the first result, but the work that gives it still runs twice. To stop that, first claim the row with a guarded UPDATE of its own.");
+    } else if is_guard && around.work_comes_first {
         draft.say("Run it before the work that must happen only once, which now comes first.");
     }
     if is_guard && around.is_in_helper && rule != "unchecked-row-count" {

@@ -60,6 +60,7 @@ fn relative_write(draft: &Draft) -> Option<(Query, Option<Expr>)> {
         None if write.verb == Verb::Update => &mut write.assignments,
         None => return None,
     };
+    assignments.retain(|each| !problem.written_back.contains(&each.column));
     let name = problem.column?;
     let assigned = &mut assignments.iter_mut().find(|a| a.column == name)?.value;
     let is_relative = matches!(assigned, Expr::Binary(..)) && mentions(assigned, name);

@@ -40,6 +40,21 @@ impl<'a> Pair<'a> {
             .any(|event| Access::writing(world, event).is_some_and(|other| other.increments()))
     }
 
+    /// Whether a request that fails the test writes the table in another way, and is not refused.
+    pub fn writes_otherwise(&self, world: &World<'a>) -> bool {
+        let is_failed = |event: &&Event| {
+            let mut limits = self
+                .facts
+                .iter()
+                .filter(|fact| matches!(fact.test(), Test::LessThan(_)));
+            limits.any(|fact| event.guard.iter().any(|other| other.is_opposite(fact)))
+        };
+        let others = world.after(self.trace, self.read.event).filter(is_failed);
+        others
+            .filter_map(|event| Access::writing(world, event))
+            .any(|other| other.table == self.write.table)
+    }
+
     /// The facts without which the function fails.
     pub fn needed_for_success(&self) -> Facts {
         self.trace
@@ -100,12 +115,14 @@ impl<'a> Pair<'a> {
                 && (event.guard.contradicts(&write.guard)
                     || world.are_apart_in_callee(event, write))
         };
-        // A count that decides whether to write is meant to count each request.
-        let decides_write = move |event: &Event| {
-            write
-                .guard
-                .iter()
-                .any(|fact| matches!(fact.test(), Test::LessThan(_)) && fact.concerns(event.id))
+        // Work is done for its own sake if a count or a flag decides afterwards whether to write at all.
+        let is_before_choice = move |event: &Event| {
+            let is_choice = |fact: &Fact| match fact.test() {
+                Test::LessThan(_) => fact.events().any(|id| id >= event.id),
+                Test::Is(Tag::Bool(_)) => !fact.is_observed() && write.arm != event.arm,
+                _ => false,
+            };
+            event.id < write.id && write.guard.without(&event.guard).iter().any(is_choice)
         };
         earlier
             .chain(world.after(trace, write))
@@ -114,7 +131,7 @@ impl<'a> Pair<'a> {
                     && rests_on_read(event)
                     && !follows_outcome(event)
                     && !is_other_branch(event)
-                    && !decides_write(event)
+                    && !is_before_choice(event)
             })
     }
 }

@@ -19,7 +19,7 @@ const HOLDER_WORDS: &[&str] = &["lock", "locked", "owner", "worker"];
 
 /// Whether a column counts the edits of its row.
 pub fn is_version_column(column: &str) -> bool {
-    has_word(column, &["version", "revision"])
+    has_word(column, &["version", "revision"]) || column == "rev"
 }
 
 /// Whether a column only notes when its row was last edited.

@@ -205,14 +205,6 @@ impl Fact {
         self.is_observed
     }
 
-    /// As it is on the paths where it was tested.
-    pub fn assured(&self) -> Self {
-        Self {
-            is_certain: true,
-            ..*self
-        }
-    }
-
     pub(super) fn weakened(&self) -> Self {
         Self {
             is_certain: false,

@@ -1,7 +1,7 @@
 //! Finding no row decides an insert of that key.
 
 use super::Check;
-use super::checked_key::{checked_keys, is_outside_identity, key_filter};
+use super::checked_key::{checked_keys, is_opaque, is_outside_identity, key_filter};
 use super::conflict_target::stops_twin;
 use super::draft::{Draft, Race, listed, verb_name};
 use super::insert_remedy::{
@@ -363,10 +363,4 @@ fn is_behind_unique_insert<'a>(world: &World<'a>, pair: &Pair<'a>, checked: &[Eq
             .iter()
             .any(|key| key.parts.iter().flat_map(Expr::columns).all(is_checked))
     })
-}
-
-/// A test against a value that is not a plain comparison, such as one that only some paths add.
-fn is_opaque(read: &Access, conjunct: &Expr) -> bool {
-    matches!(conjunct, Expr::Call(..) | Expr::Other(_))
-        && !read.event.dependencies_of(conjunct).is_empty()
 }

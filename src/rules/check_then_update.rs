@@ -9,10 +9,10 @@ use super::tested::{Tested, current_change, is_expected};
 use crate::advice::{self, Remedy};
 use crate::finding::Severity;
 use crate::judge::{Access, Inline, Pair, Reading, Subject, World, is_version_column};
-use crate::model::{Change, Event, Fact, Root, Test};
+use crate::model::{Change, Event, Fact, Root, Test, Value};
 
 use crate::source::Name;
-use crate::sql::{Expr, Operator, Verb};
+use crate::sql::{Expr, Operator, Placeholder, Verb};
 
 pub const CHECKS: &[Check] = &[Check::Pair(check)];
 
@@ -177,8 +177,18 @@ fn amount<'a>(
     } else {
         advice::Change::Increase
     });
+    let mut between = world
+        .before(pair.trace, pair.write.event)
+        .take_while(|event| event.id > pair.read.event.id);
+    draft.problem.around.work_comes_first =
+        between.any(|event| event.session.is_none() && world.is_unrepeatable(event));
+    let remedy = if pair.writes_otherwise(world) {
+        Remedy::RowLock
+    } else {
+        Remedy::ConditionalUpdate
+    };
     draft
-        .fixed_by(Remedy::ConditionalUpdate)
+        .fixed_by(remedy)
         .race(Subject::ExistingRow, vec![column])
 }
 
@@ -292,35 +302,59 @@ fn best_so_far<'a>(
         "UPDATE",
         "A's better value is overwritten",
     );
-    // The comparison is made only where the column holds a value.
-    if draft.problem.precondition.is_empty() {
-        let comparisons = tested
+    // The program compares a default, or nothing, where the column is NULL.
+    if draft.problem.precondition.is_empty() && !pair.write.holds_text(column) {
+        let beaten = tested
             .facts
             .iter()
-            .filter(|fact| matches!(fact.test(), Test::LessThan(_)));
-        let conditions = comparisons
-            .filter_map(|fact| pair.read.condition_in(&fact.assured(), column, &pair.write));
-        let or_unset = |test: Expr| {
-            let is_unset = Expr::IsNull(
-                Expr::Column {
-                    table: None,
-                    name: column,
-                }
-                .into(),
-            );
-            Expr::Binary(Operator::Or, is_unset.into(), test.into())
-        };
-        draft.problem.precondition = conditions.map(or_unset).collect();
+            .find_map(|fact| beaten_in(&pair.read, fact, column));
+        draft.problem.precondition.extend(beaten);
     }
+    let remedy = match draft.problem.precondition.is_empty() {
+        true => Remedy::RowLock,
+        false => Remedy::GuardedTransition,
+    };
     draft
         .at_most(Severity::Warning)
-        .fixed_by(Remedy::GuardedTransition)
+        .fixed_by(remedy)
         .race(Subject::ExistingRow, vec![column])
 }
 
+/// A comparison of a column with its new value, as SQL that a NULL passes too.
+fn beaten_in(read: &Access, fact: &Fact, name: Name) -> Option<Expr> {
+    let Test::LessThan(_) = fact.test() else {
+        return None;
+    };
+    let operator = match (read.readings(fact.subject()).next().is_some(), fact.holds) {
+        (true, true) => Operator::Less,
+        (true, false) => Operator::GreaterOrEqual,
+        (false, true) => Operator::Greater,
+        (false, false) => Operator::LessOrEqual,
+    };
+    let column = || Box::new(Expr::Column { table: None, name });
+    let new = Expr::Placeholder(Placeholder::Named(format!("new_{name}").into()));
+    let is_beaten = Expr::Binary(operator, column(), new.into());
+    Some(Expr::Binary(
+        Operator::Or,
+        Expr::IsNull(column()).into(),
+        is_beaten.into(),
+    ))
+}
+
 pub(super) fn with_consequence<'a>(mut draft: Draft<'a>, consequence: Option<&Event>) -> Draft<'a> {
-    draft.problem.around.work_comes_first =
-        consequence.is_some_and(|event| event.id < draft.event.id);
+    let earlier = consequence.filter(|event| event.id < draft.event.id);
+    // An answer from outside is read through calls that are not followed.
+    let is_answer = |value: &Value| {
+        let mut inputs = value.dependencies().data().peekable();
+        inputs.peek().is_some() && inputs.all(|one| matches!(one.origin.root, Root::Opaque(_)))
+    };
+    draft.problem.around.needs_result_of_work = earlier.is_some_and(|work| {
+        draft.event.operands.iter().any(|(_, value)| {
+            value.dependencies().events().any(|id| id == work.id)
+                || work.session.is_none() && is_answer(value)
+        })
+    });
+    draft.problem.around.work_comes_first = earlier.is_some();
     match consequence {
         Some(event) => draft.showing(event, "so this happens twice"),
         None => draft,

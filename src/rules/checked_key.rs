@@ -340,3 +340,9 @@ fn with_constants<'a>(read: &Access<'a>, expr: &'a Expr) -> Expr {
     }
     written
 }
+
+/// A test against a value that is not a plain comparison, such as one that only some paths add.
+pub(super) fn is_opaque(read: &Access, conjunct: &Expr) -> bool {
+    matches!(conjunct, Expr::Call(..) | Expr::Other(_))
+        && !read.event.dependencies_of(conjunct).is_empty()
+}

@@ -64,6 +64,7 @@ impl<'a> Draft<'a> {
             column: None,
             precondition: Vec::new(),
             change: None,
+            written_back: Vec::new(),
             parent: None,
             around: Default::default(),
         };

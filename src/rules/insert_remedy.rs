@@ -1,6 +1,6 @@
 //! Whether a check before an insert is best made a key, an upsert or a lock.
 
-use super::checked_key::is_fixed;
+use super::checked_key::{is_fixed, is_opaque};
 use super::draft::{Draft, direction};
 use super::refill::adds_many;
 use crate::advice::{Problem, Remedy};
@@ -29,6 +29,7 @@ pub(super) fn with_remedy<'a>(
     if read.verb() == Verb::Delete && adds_many(write)
         || !draft.problem.key_exists
             && (is_seeding
+                || is_partly_unknown(read)
                 || asks_for_any_of_kind(key)
                 || tests_other_table(pair)
                 || is_narrowed_by_join(pair, key)
@@ -107,6 +108,13 @@ pub(super) fn key_part(checked: &Expr) -> Expr {
         }
     }
     part
+}
+
+/// A test that is not understood may be on a column that the key would lack.
+fn is_partly_unknown(read: &Access) -> bool {
+    let is_unknown =
+        |conjunct: &Expr| is_opaque(read, conjunct) && conjunct.columns().next().is_none();
+    read.query.has_hidden_clause || read.query.filter.iter().any(is_unknown)
 }
 
 /// "Is there an admin yet?" does not mean that there may never be two, where a check for one name does.

@@ -6,7 +6,10 @@ use super::Check;
 use super::draft::{Draft, Race, direction};
 use crate::advice::Remedy;
 use crate::finding::Severity;
-use crate::judge::{Access, Inline, Pair, Reading, Subject, Term, World, is_edit_time};
+use crate::judge::{
+    Access, Inline, Pair, Reading, Subject, Term, World, colliding_keys, is_edit_time,
+    is_one_transaction, is_version_column,
+};
 use crate::model::{Action, Case, Change, Dependency, Fact, Role, Root, Shape, Tag, Test, Value};
 use crate::name::has_word;
 use crate::source::Name;
@@ -18,7 +21,8 @@ pub const CHECKS: &[Check] = &[Check::Pair(check)];
 const WHOLE_ROW_COLUMNS: usize = 8;
 
 fn check<'a>(world: &World<'a>, pair: &Pair<'a>) -> Option<Race<'a>> {
-    let (column, change) = lost_column(world, pair)?;
+    let (column, change) =
+        lost_column(world, pair).filter(|(column, _)| !is_taken_under_key(world, pair, *column))?;
     let table = pair.write.table;
     let message = format!(
         "two requests can both change `{table}.{column}` from the same old value, and one change is lost"
@@ -43,6 +47,22 @@ fn check<'a>(world: &World<'a>, pair: &Pair<'a>) -> Option<Race<'a>> {
         .collect();
     draft.problem.change =
         direction(&pair.write, column, change).filter(|_| is_only_moved(world, pair, column));
+    let is_written_back = |(written, term): &&(Name, Term)| {
+        let origin = term.value.and_then(Value::as_origin);
+        origin.is_some_and(|origin| {
+            pair.read.reading(origin) == Reading::Column(*written, Change::Carried)
+                && origin
+                    .last_field()
+                    .is_some_and(|last| last == *written || last.parse::<usize>().is_ok())
+        }) && *written != column
+    };
+    draft.problem.written_back = pair
+        .write
+        .updated()
+        .iter()
+        .filter(is_written_back)
+        .map(|(name, _)| *name)
+        .collect();
     let mut between = world
         .before(pair.trace, pair.write.event)
         .take_while(|event| event.id > pair.read.event.id);
@@ -100,7 +120,34 @@ fn is_only_moved<'a>(world: &World<'a>, pair: &Pair<'a>, column: Name) -> bool {
     !(updated.iter().any(|one| is_relative(one) || is_capped(one))
         || pair.carried(&updated).iter().any(is_more)
         || pair.facts.iter().any(is_left_out)
-        || is_stored_elsewhere)
+        || is_stored_elsewhere
+        || pair.writes_otherwise(world))
+}
+
+/// Whether the transaction also inserts the new value under a unique key, which fails the second request.
+fn is_taken_under_key<'a>(world: &World<'a>, pair: &Pair<'a>, column: Name) -> bool {
+    let is_next = |term: &Term| {
+        term.dependencies.data().any(|one| {
+            (one.change == Change::Increased || is_version_column(&column)) && matches!(pair.read.reading(one.origin), Reading::Column(source, _) if source == column)
+        })
+    };
+    let refuses = |insert: Access<'a>| {
+        let inserted = insert.inserted();
+        let is_next_in = |name| {
+            inserted
+                .iter()
+                .any(|(column, term)| *column == name && is_next(term))
+        };
+        insert.query.conflict.is_none()
+            && colliding_keys(&insert)
+                .iter()
+                .any(|key| key.parts.iter().flat_map(Expr::columns).any(is_next_in))
+    };
+    let later = world.after(pair.trace, pair.read.event);
+    later
+        .filter(|event| is_one_transaction(event, pair.write.event))
+        .filter_map(|event| Access::writing(world, event))
+        .any(refuses)
 }
 
 fn is_limit_on(read: &Access, fact: &Fact, column: Name) -> bool {

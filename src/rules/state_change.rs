@@ -3,7 +3,7 @@
 use super::check_then_update::{is_returned, with_consequence};
 use super::draft::Race;
 use super::single_use::{TOKEN_WORDS, grants};
-use super::tested::{Tested, is_lease};
+use super::tested::{Tested, is_lease, is_own};
 use crate::advice::Remedy;
 use crate::judge::{
     Access, Pair, Subject, Term, World, is_one_transaction, is_version_column, pairs,
@@ -33,7 +33,8 @@ pub(super) fn state<'a>(
         .dependencies
         .data()
         .any(|one| one.origin.root == Root::Row(read.event.id));
-    if is_carried
+    // The next time may follow from the row's own interval.
+    if is_carried && !term.is_clock()
         || is_written_back(read, column, term)
         || write.query.filter.is_empty() && write.verb() == Verb::Update
         || (from.is_some() && from == term.constant())
@@ -84,17 +85,29 @@ pub(super) fn state<'a>(
                 .filter(|fact| read.state_in(fact, column).is_some())
                 .count()
                 > 1;
+    let is_stalled = read
+        .equalities()
+        .iter()
+        .any(|one| one.column == column && one.term.is_taken_state());
     // A test of one row before a change to many says who may make it.
     let competes = is_from_some_state
         && (write.is_one_row() || !read.is_one_row())
-        && !is_queue
-        && (is_choice || has_rival(world, write, column, from, term));
+        && if is_queue {
+            // A sweep of stalled work meets the worker that is finishing it.
+            is_stalled && has_rival(world, write, column, from, term)
+        } else {
+            is_choice || has_rival(world, write, column, from, term)
+        };
     // A lookup that leaves out removed rows is not a test, and refreshing what has expired does no harm twice.
     let is_refresh = tested
         .facts
         .iter()
         .any(|fact| matches!(fact.test(), Test::LessThan(_)))
-        || (!is_queue && has_word(&column, &["deleted", "removed", "active", "enabled"]));
+        || (!is_queue
+            && has_word(
+                &column,
+                &["deleted", "removed", "active", "enabled", "disabled"],
+            ));
     // The job that tidies up after something has ended finds nothing to do the second time.
     let is_ending = has_word(
         &column,
@@ -159,11 +172,9 @@ pub(super) fn state<'a>(
             .dependencies
             .data()
             .any(|one| matches!(one.origin.root, Root::Parameter(_)))
-        && tested
-            .facts
-            .iter()
-            .filter(|fact| is_unset(fact))
-            .any(|fact| pair.needed_for_success().contains(fact));
+        && tested.facts.iter().any(|fact| {
+            is_unset(fact) && pair.needed_for_success().contains(fact) || is_own(fact, term)
+        });
     let is_leased = !is_guarded
         && is_lease(write.table, column)
         && tested.facts.iter().any(|fact| fact.concerns_time());
@@ -178,7 +189,7 @@ pub(super) fn state<'a>(
     }
     let table = write.table;
     let (message, outcome) = match consequence {
-        _ if is_queue || is_leased => (
+        _ if is_leased || is_queue && !(competes && consequence.is_none()) => (
             format!("two workers can both take the same `{table}` row"),
             "the work is done twice",
         ),
@@ -207,7 +218,7 @@ pub(super) fn state<'a>(
     let draft = with_consequence(tested.draft(world, pair, column, message), consequence)
         .in_lockstep("the test passes", "UPDATE", outcome);
     draft
-        .fixed_by(if is_queue {
+        .fixed_by(if is_queue && !competes {
             Remedy::RowLock
         } else {
             Remedy::GuardedTransition

@@ -1,7 +1,7 @@
 //! No other row has a value, so this one is given it, and no key backs the check.
 
 use super::checked_key::{is_outside_identity, is_range, key_filter};
-use super::draft::{Draft, Race};
+use super::draft::{Draft, Race, listed};
 use crate::advice::Remedy;
 use crate::finding::Severity;
 use crate::judge::{Equality, Pair, Subject, World};
@@ -53,8 +53,9 @@ pub(super) fn check<'a>(world: &World<'a>, pair: &Pair<'a>) -> Option<Race<'a>> 
         return None;
     }
     let message = format!(
-        "two requests can both give a `{}` row the same `{column}`",
-        write.table
+        "two requests can both give a `{}` row the same {}",
+        write.table,
+        listed(key.iter().filter(is_written).map(|one| one.column))
     );
     let mut draft = Draft::of_pair(
         world,

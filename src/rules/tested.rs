@@ -28,8 +28,9 @@ impl<'a> Tested<'a> {
             has_word(&column, &["status", "state"])
                 && new.is_bound()
                 && new.constant().is_none()
-                && fact.holds
                 && matches!(fact.test(), Test::Is(Tag::Variant(_) | Tag::Text(_)))
+                && (fact.holds
+                    || fact.is_certain && new.dependencies.events().all(|id| id != read.event.id))
         };
         // Adding one only counts what happened.
         let is_reward = pair.write.query.assignments.iter().any(|one| matches!(&one.value, Expr::Binary(Operator::Add, own, amount) if own.columns().eq([one.column]) && !matches!(**amount, Expr::Literal(text) if text == "1")));
@@ -50,13 +51,19 @@ impl<'a> Tested<'a> {
                 && Access::compares_with(fact, new)
                 && new.dependencies.events().all(|id| id != read.event.id)
         };
+        let is_holder = may_be_null
+            && has_word(
+                &column,
+                &["locked", "claimed", "assignee", "assigned", "holder"],
+            );
         let is_test = |fact: &&'a Fact| match is_relative {
             true => read.tested_columns(fact).contains(&column),
             false => {
                 read.tests_exactly(fact, column)
                     && (Access::is_undone_by(fact, new)
                         || is_transition(fact)
-                        || is_expected(fact, column, new))
+                        || is_expected(fact, column, new)
+                        || is_holder && is_own(fact, new))
                     || read.tested_columns(fact) == [column] && (is_due(fact) || is_beaten(fact))
             }
         };
@@ -215,6 +222,16 @@ pub(super) fn is_expected(fact: &Fact, column: Name, new: &Term) -> bool {
         && fact.operands().any(|side| side.contents().parameters)
         && has_word(&column, &["updated", "modified", "etag"])
         && (new.is_clock() || new.is_fresh())
+}
+
+/// Whether a fact says that, if anyone has the row, it is the one who is then given it.
+pub(super) fn is_own(fact: &Fact, new: &Term) -> bool {
+    fact.holds
+        && !fact.is_certain
+        && matches!(fact.test(), Test::Equals(_))
+        && new
+            .value
+            .is_some_and(|value| fact.operands().any(|side| side == value.peeled()))
 }
 
 /// Whether a column says until when a worker has the row.

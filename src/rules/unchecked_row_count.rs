@@ -28,6 +28,9 @@ pub const CHECKS: &[Check] = &[
 
 pub(super) const UNHEEDED: &str = "nothing looks at how many rows this changed";
 
+/// `false`, which clears a flag, is spelled 0.
+const AWAKE_STATES: &[&str] = &["active", "open", "online", "0"];
+
 const TOUCH_WORDS: &[&str] = &[
     "login", "seen", "used", "active", "activity", "access", "accessed", "updated",
 ];
@@ -96,8 +99,27 @@ fn ignored<'a>(world: &World<'a>, trace: &'a Trace, event: &'a Event) -> Option<
                 fact.is_observed() && fact.failure().is_none() && !fact.concerns(event.id)
             })
     };
+    // "The first time" and "wake it if it sleeps" are done if needed, on the way to the request's own work.
+    let is_on_the_way = |(column, term): &(Name, Term)| {
+        write.columns_in(guard).any(|name| name == *column)
+            && (has_word(column, &["first"])
+                || term
+                    .constant()
+                    .is_some_and(|state| AWAKE_STATES.contains(&state.as_str())))
+    };
+    let is_own_work = |later: &'a Event| {
+        Access::writing(world, later).is_some_and(|other| {
+            let is_given = |(_, term): &(Name, Term)| {
+                term.value.is_some_and(|value| value.contents().parameters)
+                    && !term.dependencies.overlaps(&write.own_key())
+            };
+            other.table == write.table || other.inserted().iter().any(is_given)
+        })
+    };
+    let is_incidental = !is_amount && updated.iter().any(is_on_the_way);
     let follows = |later: &&'a Event| {
         later.step != event.step
+            && !(is_incidental && is_own_work(later))
             && trace.dominates(event, later)
             && (is_amount || !is_optional(later))
             && world.is_unrepeatable(later)

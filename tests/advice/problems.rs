@@ -86,6 +86,7 @@ impl Case {
             column: (!self.column.is_empty()).then(|| self.column.into()),
             precondition: expressions(self.precondition),
             change: self.change,
+            written_back: Vec::new(),
             around: Default::default(),
             parent: parent
                 .filter(|_| self.rule != "lock-order")

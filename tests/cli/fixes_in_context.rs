@@ -189,3 +189,50 @@ fn an_upsert_changes_no_row_that_the_update_would_not() {
     assert_contains(&upsert("shop, desk", "None"), "DO NOTHING");
     assert_contains(&upsert("desk", "Utc::now()"), "DO NOTHING");
 }
+
+#[test]
+fn a_relative_update_writes_no_column_back() {
+    let rest = r#".fetch_one(pool).await?;
+        sqlx::query!("UPDATE shelves SET label = $2, jars = $3 WHERE id = $1", id, old.label, old.jars + n).execute(pool).await?;"#;
+    assert_contains(
+        &fix("read-modify-write", rest)["sql"].to_string(),
+        "SET jars = jars + $1 WHERE",
+    );
+}
+
+#[test]
+fn a_test_that_chooses_between_two_writes_needs_a_lock() {
+    let rest = r#".fetch_one(pool).await?;
+        if old.jars > 1 {
+            sqlx::query!("UPDATE shelves SET jars = jars - 1 WHERE id = $1", id).execute(pool).await?;
+        } else {
+            sqlx::query!("DELETE FROM shelves WHERE id = $1", id).execute(pool).await?;
+        }"#;
+    assert_eq!(fix("check-then-update", rest)["name"], "row-lock");
+}
+
+#[test]
+fn work_that_gives_the_value_cannot_come_after_it() {
+    let rest = r#".fetch_one(pool).await?;
+        if old.label.is_some() { return Ok(()); }
+        let label = printer().post("/labels").send().await?.text().await?;
+        sqlx::query!("UPDATE shelves SET label = $2 WHERE id = $1", id, label).execute(pool).await?;"#;
+    assert_contains(
+        &fix("check-then-update", rest)["text"].to_string(),
+        "first claim the row",
+    );
+}
+
+#[test]
+fn a_check_that_is_partly_unknown_gets_a_lock_and_no_key() {
+    let body = r#"let sql = format!("SELECT 1 FROM tags WHERE name = $1 AND {}", scope::filter(n));
+        if sqlx::query(&sql).bind(id).fetch_optional(pool).await?.is_none() {
+            sqlx::query!("INSERT INTO tags VALUES ($1, NULL, $2)", id, n).execute(pool).await?;
+        }"#;
+    let schema =
+        "CREATE TABLE tags (name TEXT, parent BIGINT, scope BIGINT, UNIQUE (name, parent));";
+    assert_eq!(
+        fix_in(schema, "check-then-insert", body)["name"],
+        "advisory-lock"
+    );
+}

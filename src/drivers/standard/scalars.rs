@@ -38,12 +38,21 @@ pub const RANDOM_WORDS: &[&str] = &[
 /// Their `new` makes an id that no other request has.
 pub const ID_TYPES: &[&str] = &["Ulid", "Ksuid", "KsuidMs", "ObjectId", "xid"];
 
+/// They draw a private key.
+const KEY_GENERATORS: &[(&str, &str)] = &[
+    ("RsaPrivateKey", "new"),
+    ("Rsa", "generate"),
+    ("SigningKey", "generate"),
+    ("EcKey", "generate"),
+];
+
 const UNSIGNED: &[&str] = &["u8", "u16", "u32", "u64", "u128", "usize"];
 
 impl Driver for Scalars {
     fn call(&self, _cx: &mut dyn Context, call: &Call) -> Option<Value> {
         if RANDOM_WORDS.contains(&call.name)
             || (call.name == "new" && ID_TYPES.contains(&call.qualifier()))
+            || KEY_GENERATORS.contains(&(call.qualifier(), call.name))
         {
             return Some(Root::Fresh(call.span.into()).into());
         }

@@ -1,0 +1,6 @@
+CREATE TABLE gardeners (id BIGINT PRIMARY KEY, first_visit TIMESTAMPTZ, visits BIGINT NOT NULL, state TEXT NOT NULL, wage BIGINT NOT NULL);
+CREATE TABLE remarks (gardener_id BIGINT NOT NULL, body TEXT NOT NULL);
+CREATE TABLE beds (id BIGINT PRIMARY KEY, status TEXT NOT NULL, locked_by BIGINT, rev BIGINT NOT NULL, plan TEXT,
+    seen_at TIMESTAMPTZ, water_at TIMESTAMPTZ, water_every BIGINT NOT NULL, key TEXT);
+CREATE TABLE bed_history (bed_id BIGINT NOT NULL, rev BIGINT NOT NULL, PRIMARY KEY (bed_id, rev));
+CREATE TABLE waterings (bed_id BIGINT NOT NULL);
