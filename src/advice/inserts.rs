@@ -63,7 +63,6 @@ pub fn upsert(draft: &mut Draft) {
         Cover::Key(key) => Some(key),
         Cover::Unnamed => None,
     };
-    drop_useless_lock(draft);
     let changes = insert
         .as_ref()
         .map_or(Vec::new(), |insert| changes(draft, insert, &mut namer));
@@ -330,7 +329,13 @@ fn read_back(draft: &mut Draft, mut lookup: Query) {
     let read = draft.problem.read.filter(|read| read.verb == Verb::Select);
     let outputs = read.map_or(&[][..], |read| &read.outputs);
     let mut checked = read.iter().flat_map(|read| &read.filter);
-    if checked.any(|test| matches!(test, Expr::Binary(Operator::NullSafeEqual, ..))) {
+    // The key alone would not repeat such a test.
+    if checked.any(|test| {
+        matches!(
+            test,
+            Expr::Binary(Operator::NullSafeEqual, ..) | Expr::Other(_)
+        )
+    }) {
         return;
     }
     lookup.outputs = outputs.to_vec();
@@ -340,7 +345,8 @@ fn read_back(draft: &mut Draft, mut lookup: Query) {
     // A plain read would use the transaction's old snapshot, and miss the other request's row.
     let needs_latest = draft.is_on_innodb() && draft.problem.in_transaction;
     let is_changed = draft.problem.around.changes_found_row && draft.problem.in_transaction;
-    if needs_latest || is_changed && draft.is_on(Engine::Postgres) {
+    let was_locked = read.is_some_and(|read| read.lock.is_some());
+    if needs_latest || was_locked || is_changed && draft.is_on(Engine::Postgres) {
         lookup.lock = Some(super::locks::row_lock(LockStrength::Update));
     }
     draft.query(&lookup);

@@ -83,14 +83,20 @@ pub struct Surroundings {
     pub changes_found_row: bool,
     /// More is done, or refused, only where the check finds no row.
     pub treats_new_row_apart: bool,
-    /// What must happen only once comes before the write.
-    pub work_comes_first: bool,
-    /// The write stores what that work gave.
-    pub needs_result_of_work: bool,
+    pub earlier_work: Option<EarlierWork>,
     /// Between the read and the write, another connection needs the lock that would cover them.
     pub needs_lock_between: bool,
     /// The write is in a helper, which the test is not.
     pub is_in_helper: bool,
+}
+
+/// What must happen only once, and comes before the write.
+#[derive(Clone, Copy, Debug)]
+pub enum EarlierWork {
+    InTransaction,
+    Movable,
+    /// The write stores what it gave.
+    GivesValue,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -152,10 +158,15 @@ fn mind_surroundings(draft: &mut Draft) {
         remedy,
         Remedy::ConditionalUpdate | Remedy::GuardedTransition
     );
-    if is_guard && around.needs_result_of_work {
-        draft.say("That keeps the first result, but the work that gives it still runs twice. To stop that, first claim the row with a guarded UPDATE of its own.");
-    } else if is_guard && around.work_comes_first {
-        draft.say("Run it before the work that must happen only once, which now comes first.");
+    let has_loser = is_guard || remedy == Remedy::Upsert && around.treats_new_row_apart;
+    if let Some(work) = around.earlier_work.filter(|_| has_loser) {
+        draft.say(match work {
+        EarlierWork::InTransaction => "The request that loses must roll back what it wrote before.",
+        EarlierWork::Movable => "Run it before the work that must happen only once, which now comes first.",
+        EarlierWork::GivesValue if is_guard => "That keeps the first result, but the work that gives it still runs twice. To stop that, \
+             first claim the row with a guarded UPDATE of its own.",
+        EarlierWork::GivesValue => "The request that loses must undo what it made for its row.",
+    });
     }
     if is_guard && around.is_in_helper && rule != "unchecked-row-count" {
         draft.say("If other callers share the helper, give this one a statement of its own.");

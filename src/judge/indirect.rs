@@ -2,7 +2,9 @@
 
 use super::{Access, Equality, Pair, Reading, Term, World};
 use crate::flow::Unit;
-use crate::model::{Change, Dependencies, Event, Facts, Identity, Root, Session};
+use crate::model::{
+    Change, Dependencies, Event, Fact, Facts, Identity, Root, Session, Test, Value,
+};
 use crate::name::has_word;
 use crate::source::Name;
 use crate::sql::{Expr, Operator, Verb};
@@ -59,6 +61,36 @@ impl<'a> Pair<'a> {
                     })
                     || claim.verb() == Verb::Insert && is_claim(&claim.table)
             })
+    }
+
+    /// Whether the row is read again under a lock, and the write is made only if `column` is as it was.
+    pub fn is_compared_under_lock(&self, world: &World<'a>, column: Name) -> bool {
+        let holds_column = |access: &Access, value: &Value| {
+            access
+                .readings(value)
+                .any(|reading| matches!(reading, Reading::Column(name, _) if name == column))
+        };
+        let compares = |fact: &Fact| {
+            let again = fact
+                .events()
+                .filter(|id| *id > self.read.event.id)
+                .filter_map(|id| Access::of(world, &world.flow[id]));
+            let is_locked = |again: &Access| {
+                let is_lock = |held: &Event| {
+                    held.sent().is_some_and(|sent| sent.is_explicit_lock())
+                        && held.id <= again.event.id
+                };
+                again.table == self.read.table && world.surely_held(self.write.event).any(is_lock)
+            };
+            fact.holds
+                && fact.is_certain
+                && matches!(fact.test(), Test::Equals(_))
+                && fact.operands().any(|side| holds_column(&self.read, side))
+                && again
+                    .filter(is_locked)
+                    .any(|again| fact.operands().any(|side| holds_column(&again, side)))
+        };
+        self.facts.iter().any(|fact| compares(fact))
     }
 
     /// Whether the write commits only if a related row still has the version that it had before the read.

@@ -9,7 +9,7 @@ use super::tested::{Tested, current_change, is_expected};
 use crate::advice::{self, Remedy};
 use crate::finding::Severity;
 use crate::judge::{Access, Inline, Pair, Reading, Subject, World, is_version_column};
-use crate::model::{Change, Event, Fact, Root, Test, Value};
+use crate::model::{Change, Event, Fact, Root, Test};
 
 use crate::source::Name;
 use crate::sql::{Expr, Operator, Placeholder, Verb};
@@ -180,8 +180,8 @@ fn amount<'a>(
     let mut between = world
         .before(pair.trace, pair.write.event)
         .take_while(|event| event.id > pair.read.event.id);
-    draft.problem.around.work_comes_first =
-        between.any(|event| event.session.is_none() && world.is_unrepeatable(event));
+    draft = draft
+        .after_work(between.find(|event| event.session.is_none() && world.is_unrepeatable(event)));
     let remedy = if pair.writes_otherwise(world) {
         Remedy::RowLock
     } else {
@@ -341,22 +341,11 @@ fn beaten_in(read: &Access, fact: &Fact, name: Name) -> Option<Expr> {
     ))
 }
 
-pub(super) fn with_consequence<'a>(mut draft: Draft<'a>, consequence: Option<&Event>) -> Draft<'a> {
-    let earlier = consequence.filter(|event| event.id < draft.event.id);
-    // An answer from outside is read through calls that are not followed.
-    let is_answer = |value: &Value| {
-        let mut inputs = value.dependencies().data().peekable();
-        inputs.peek().is_some() && inputs.all(|one| matches!(one.origin.root, Root::Opaque(_)))
-    };
-    draft.problem.around.needs_result_of_work = earlier.is_some_and(|work| {
-        draft.event.operands.iter().any(|(_, value)| {
-            value.dependencies().events().any(|id| id == work.id)
-                || work.session.is_none() && is_answer(value)
-        })
-    });
-    draft.problem.around.work_comes_first = earlier.is_some();
+pub(super) fn with_consequence<'a>(draft: Draft<'a>, consequence: Option<&Event>) -> Draft<'a> {
     match consequence {
-        Some(event) => draft.showing(event, "so this happens twice"),
+        Some(event) => draft
+            .showing(event, "so this happens twice")
+            .after_work(consequence),
         None => draft,
     }
 }
@@ -419,6 +408,7 @@ fn claim_by_subquery<'a>(world: &World<'a>, pair: &Pair<'a>) -> Option<Race<'a>>
         "the same row is claimed twice",
     );
     draft.problem.column = Some(column);
+    draft.is_claim = true;
     draft.problem.precondition = read.query.filter.iter().map(Expr::unqualified).collect();
     draft
         .fixed_by(Remedy::RowLock)

@@ -1,12 +1,13 @@
 //! A finding as a rule states it, before its fix is written.
 
-use crate::advice::{self, Problem, Remedy};
+use crate::advice::{self, EarlierWork, Problem, Remedy};
 use crate::finding::{Finding, Label, Severity};
 use crate::flow::{Trace, Unit};
-use crate::judge::{Access, Pair, Subject, World};
+use crate::judge::{Access, Pair, Subject, World, is_one_transaction};
 use crate::library::Library;
-use crate::model::Event;
+use crate::model::{Event, Root, Value};
 use crate::source::{Name, Span};
+use crate::sql::{Expr, Operator, Verb};
 
 #[derive(Clone, Debug)]
 pub struct Draft<'a> {
@@ -26,6 +27,8 @@ pub struct Draft<'a> {
     pub problem: Problem<'a>,
     /// It does harm only if two runs overlap.
     pub needs_concurrency: bool,
+    /// It is about rows that a worker takes from a queue.
+    pub is_claim: bool,
 }
 
 /// A read and a write that race, unless something protects them.
@@ -85,6 +88,7 @@ impl<'a> Draft<'a> {
             tables: access.iter().map(|access| access.table).collect(),
             problem,
             needs_concurrency: true,
+            is_claim: false,
         };
         draft.show_origin(event);
         draft
@@ -118,6 +122,9 @@ impl<'a> Draft<'a> {
         draft.tables.push(pair.read.table);
         draft.problem.read = Some(pair.read.query);
         draft.problem.table = pair.read.schema;
+        draft.is_claim = pair.read.query.limit.is_some()
+            && !pair.read.is_one_row()
+            && pair.write.verb() != Verb::Insert;
         draft.problem.around.is_in_helper = pair.write.event.trail.len() > 1;
         draft
     }
@@ -214,6 +221,36 @@ impl<'a> Draft<'a> {
         })
     }
 
+    /// Lets the fix allow for work that must happen once, if that comes before the write.
+    pub fn after_work(mut self, work: Option<&Event>) -> Self {
+        let Some(work) = work.filter(|work| work.id < self.event.id) else {
+            return self;
+        };
+        // An answer from outside is read through calls that are not followed.
+        let is_answer = |value: &Value| {
+            let mut inputs = value.dependencies().data().peekable();
+            work.session.is_none()
+                && inputs.peek().is_some()
+                && inputs.all(|one| matches!(one.origin.root, Root::Opaque(_)))
+        };
+        let is_result = |value: &Value| {
+            value.dependencies().events().any(|id| id == work.id) || is_answer(value)
+        };
+        self.problem.around.earlier_work = Some(if is_one_transaction(work, self.event) {
+            EarlierWork::InTransaction
+        } else if self
+            .event
+            .operands
+            .iter()
+            .any(|(_, value)| is_result(value))
+        {
+            EarlierWork::GivesValue
+        } else {
+            EarlierWork::Movable
+        });
+        self
+    }
+
     /// It is wrong even for one request at a time.
     pub fn without_concurrency(mut self) -> Self {
         self.needs_concurrency = false;
@@ -241,6 +278,16 @@ impl<'a> Draft<'a> {
             .filter(|one| one.term.is_bound())
             .collect();
         self.problem.key = pinned.iter().map(|one| one.part.unqualified()).collect();
+        // The set may be picked through a joined table.
+        if pinned.is_empty() {
+            let bound = read.query.filter.iter().filter_map(|test| match test {
+                Expr::Binary(Operator::Equal, column, value) if read.term(value).is_bound() => {
+                    Some(column.unqualified())
+                }
+                _ => None,
+            });
+            self.problem.key = bound.collect();
+        }
         let foreign_keys = read.schema.iter().flat_map(|table| &table.foreign_keys);
         self.problem.parent = foreign_keys.into_iter().find_map(|key| {
             let ([child], [parent]) = (&key.columns[..], &key.parent_columns[..]) else {

@@ -5,8 +5,10 @@ use super::draft::Draft;
 use crate::advice::Remedy;
 use crate::finding::Severity;
 use crate::flow::Trace;
-use crate::judge::{Access, World, colliding_keys};
-use crate::sql::{ConflictForm, Expr};
+use crate::judge::{Access, Term, World, colliding_keys};
+use crate::model::Fetch;
+use crate::source::Name;
+use crate::sql::{ConflictForm, Expr, Verb};
 
 pub const CHECKS: &[Check] = &[Check::Statement(check)];
 
@@ -16,8 +18,12 @@ fn check<'a>(world: &World<'a>, trace: &'a Trace, write: &Access<'a>) -> Option<
         ConflictForm::Ignore => {
             let message =
                 format!("`INSERT IGNORE` also hides bad values and broken references in `{table}`");
-            Draft::new(world, trace, write.event, Severity::Warning, message, "any error here becomes a warning")
-                .noting("a value that is too long is cut, a NULL becomes zero, and a row with a broken foreign key is dropped")
+            let draft = Draft::new(world, trace, write.event, Severity::Warning, message, "any error here becomes a warning")
+                .noting("a value that is too long is cut, a NULL becomes zero, and a row with a broken foreign key is dropped");
+            match is_read_back(world, trace, write) {
+    true => draft.at_most(Severity::Note).noting("this is a note because the next statement fails unless the row is there as it was given"),
+    false => draft,
+}
         }
         ConflictForm::OrIgnore => {
             let schema = write.schema?;
@@ -66,4 +72,24 @@ fn check<'a>(world: &World<'a>, trace: &'a Trace, write: &Access<'a>) -> Option<
         Remedy::Upsert
     };
     Some(draft.fixed_by(remedy).without_concurrency())
+}
+
+/// Whether the next statement must find the row, by all that was bound into it.
+fn is_read_back<'a>(world: &World<'a>, trace: &'a Trace, write: &Access<'a>) -> bool {
+    let next = world
+        .after(trace, write.event)
+        .find_map(|event| Access::of(world, event));
+    next.is_some_and(|read| {
+        let key = read.equalities();
+        let is_looked_up = |(column, term): &(Name, Term)| {
+            !term.is_bound()
+                || key
+                    .iter()
+                    .any(|wanted| wanted.column == *column && wanted.term.is_same(term))
+        };
+        read.verb() == Verb::Select
+            && read.table == write.table
+            && read.event.fetch == Fetch::One
+            && write.inserted().iter().all(is_looked_up)
+    })
 }

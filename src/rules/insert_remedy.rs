@@ -64,6 +64,10 @@ pub(super) fn with_remedy<'a>(
         })
     };
     let meets_others = draft.problem.key_exists && !colliding_keys(write).iter().any(is_whole);
+    let work = pair
+        .consequences(world, &pair.facts)
+        .find(|event| world.is_unrepeatable(event));
+    draft = draft.after_work(work.filter(|_| !pair.facts.is_empty()));
     if let Some(update) = update.filter(|update| {
         !matches_null && !meets_others && !pair.trace.leads(write.event, update.event)
     }) {

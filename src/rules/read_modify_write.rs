@@ -21,8 +21,9 @@ pub const CHECKS: &[Check] = &[Check::Pair(check)];
 const WHOLE_ROW_COLUMNS: usize = 8;
 
 fn check<'a>(world: &World<'a>, pair: &Pair<'a>) -> Option<Race<'a>> {
-    let (column, change) =
-        lost_column(world, pair).filter(|(column, _)| !is_taken_under_key(world, pair, *column))?;
+    let (column, change) = lost_column(world, pair).filter(|(column, _)| {
+        !is_taken_under_key(world, pair, *column) && !pair.is_compared_under_lock(world, *column)
+    })?;
     let table = pair.write.table;
     let message = format!(
         "two requests can both change `{table}.{column}` from the same old value, and one change is lost"

@@ -260,8 +260,11 @@ fn by_reach<'a>(world: &World<'a>, draft: Draft<'a>) -> Option<Draft<'a>> {
         Reach::StartUp => {
             "this is a note because only start-up reaches it: it needs two instances that start together"
         }
-        Reach::OneLoop(_) if has_one_writer || world.project.settings.single_process => {
-            "this is a note because only one spawned loop reaches it"
+        // A queue is there for several instances, if there can be several.
+        Reach::OneLoop(_)
+            if !draft.is_claim || has_one_writer || world.project.settings.single_process =>
+        {
+            "this is a note because only one spawned loop reaches it: it needs a second instance, or another writer"
         }
         _ => return Some(draft),
     };

@@ -6,9 +6,10 @@ use super::single_use::{TOKEN_WORDS, grants};
 use super::tested::{Tested, is_lease, is_own};
 use crate::advice::Remedy;
 use crate::judge::{
-    Access, Pair, Subject, Term, World, is_one_transaction, is_version_column, pairs,
+    Access, Pair, Subject, Term, World, colliding_keys, is_one_transaction, is_version_column,
+    pairs,
 };
-use crate::model::{Action, Case, Effect, Event, Fact, Root, Shape, Test};
+use crate::model::{Action, Case, Dependency, Effect, Event, Fact, Root, Shape, Test};
 use crate::name::has_word;
 use crate::source::Name;
 use crate::sql::{Expr, Verb};
@@ -133,6 +134,7 @@ pub(super) fn state<'a>(
             Some(other) => {
                 is_ending && has_word(&other.table, &["job", "queue", "task"])
                     || has_own_check(world, pair, other)
+                    || is_stopped_by_key(pair, other)
             }
             None => is_refresh && matches!(event.action, Action::Effect(Effect::Http)),
         };
@@ -215,8 +217,9 @@ pub(super) fn state<'a>(
             "A's decision is overwritten",
         ),
     };
-    let draft = with_consequence(tested.draft(world, pair, column, message), consequence)
+    let mut draft = with_consequence(tested.draft(world, pair, column, message), consequence)
         .in_lockstep("the test passes", "UPDATE", outcome);
+    draft.is_claim |= is_queue || is_leased;
     draft
         .fixed_by(if is_queue && !competes {
             Remedy::RowLock
@@ -249,6 +252,29 @@ fn has_own_check<'a>(world: &World<'a>, pair: &Pair<'a>, insert: Access<'a>) -> 
         && pairs(world, pair.trace, insert)
             .iter()
             .any(|other| other.is_same_table() && !other.is_inner() && other.is_after_absence())
+}
+
+/// Both requests fill a unique key from the row that they read, so the second one fails there.
+fn is_stopped_by_key<'a>(pair: &Pair<'a>, insert: Access<'a>) -> bool {
+    let (inserted, picked_by) = (insert.inserted(), pair.read.own_key());
+    let is_alike = |(_, term): &(Name, Term)| {
+        let is_shared = |one: Dependency| {
+            one.origin.root == Root::Row(pair.read.event.id)
+                || picked_by.data().any(|key| key.origin == one.origin)
+        };
+        term.constant().is_some()
+            || term.dependencies.data().next().is_some() && term.dependencies.data().all(is_shared)
+    };
+    let is_filled_alike = |name| inserted.iter().any(|one| one.0 == name && is_alike(one));
+    insert.verb() == Verb::Insert
+        && insert.query.conflict.is_none()
+        && is_one_transaction(insert.event, pair.write.event)
+        && colliding_keys(&insert).iter().any(|key| {
+            key.parts
+                .iter()
+                .flat_map(Expr::columns)
+                .all(is_filled_alike)
+        })
 }
 
 /// Whether the same state is also left for a different one, here or by another function.

@@ -236,3 +236,18 @@ fn a_check_that_is_partly_unknown_gets_a_lock_and_no_key() {
         "advisory-lock"
     );
 }
+
+#[test]
+fn a_locked_check_is_read_back_with_its_lock() {
+    let body = r#"let mut tx = pool.begin().await?;
+        let old = sqlx::query_scalar!("SELECT jars FROM shelves WHERE id = $1 FOR UPDATE", id).fetch_optional(&mut *tx).await?;
+        match old {
+            Some(jars) => sqlx::query!("UPDATE shelves SET jars = $2 WHERE id = $1", id, jars * n).execute(&mut *tx).await?,
+            None => sqlx::query!("INSERT INTO shelves (id, label, jars) VALUES ($1, 'new', $2)", id, n).execute(&mut *tx).await?,
+        };
+        tx.commit().await?;"#;
+    assert_contains(
+        &fix_in(SCHEMA, "lock-missing-row", body)["sql"].to_string(),
+        "WHERE id = $1 FOR UPDATE",
+    );
+}
