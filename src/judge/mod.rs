@@ -4,6 +4,7 @@
 
 mod access;
 mod consequences;
+mod guard;
 mod handling;
 mod indirect;
 mod inline;

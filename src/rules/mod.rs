@@ -16,6 +16,7 @@ mod taken_value;
 mod tested;
 
 mod aborted_transaction;
+mod amounts;
 mod cache_stampede;
 mod check_then_create_file;
 mod check_then_insert;
@@ -45,6 +46,7 @@ mod unbounded_lock_wait;
 mod unchecked_row_count;
 mod unpinned_advisory_lock;
 mod unretried_serializable;
+mod update_remedy;
 mod upsert_without_key;
 mod whole_row_save;
 mod write_skew;
