@@ -161,12 +161,18 @@ fn mind_surroundings(draft: &mut Draft) {
     let has_loser = is_guard || remedy == Remedy::Upsert && around.treats_new_row_apart;
     if let Some(work) = around.earlier_work.filter(|_| has_loser) {
         draft.say(match work {
-        EarlierWork::InTransaction => "The request that loses must roll back what it wrote before.",
-        EarlierWork::Movable => "Run it before the work that must happen only once, which now comes first.",
-        EarlierWork::GivesValue if is_guard => "That keeps the first result, but the work that gives it still runs twice. To stop that, \
-             first claim the row with a guarded UPDATE of its own.",
-        EarlierWork::GivesValue => "The request that loses must undo what it made for its row.",
-    });
+            EarlierWork::InTransaction => {
+                "The request that loses must roll back what it wrote before."
+            }
+            EarlierWork::Movable => {
+                "Run it before the work that must happen only once, which now comes first."
+            }
+            EarlierWork::GivesValue if is_guard => {
+                "That keeps the first result, but the work that gives it still runs twice. To \
+                 stop that, first claim the row with a guarded UPDATE of its own."
+            }
+            EarlierWork::GivesValue => "The request that loses must undo what it made for its row.",
+        });
     }
     if is_guard && around.is_in_helper && rule != "unchecked-row-count" {
         draft.say("If other callers share the helper, give this one a statement of its own.");
