@@ -79,10 +79,8 @@ impl<'a> Draft<'a> {
                 Verb::Delete => "DELETE",
             };
             let values: Vec<&str> = renderer.values.iter().map(Name::as_str).collect();
-            let binding = format!("Values for the {verb}: {}.", values.join(", "));
-            if !self.bindings.contains(&binding) {
-                self.bindings.push(binding);
-            }
+            self.bindings
+                .push(format!("Values for the {verb}: {}.", values.join(", ")));
         }
         true
     }
