@@ -127,15 +127,6 @@ pub fn check<'a>(world: &World<'a>, pair: &Pair<'a>) -> Option<Race<'a>> {
     // An insert that also runs when a row was found relies on its key, and not on the check.
     let runs_either_way =
         pair.inline.is_none() && !is_refill && !pair.facts.iter().any(|fact| fact.is_certain);
-    // So does one whose key is taken from the row, if there is one.
-    let row = Root::Row(read.event.id);
-    let is_redirected = |(column, term): &(Name, Term)| {
-        key.iter().any(|one| one.column == *column)
-            && term.dependencies.data().any(|one| one.origin.root == row)
-    };
-    if runs_either_way && write.inserted().iter().any(is_redirected) {
-        return None;
-    }
     // An upsert names its own key, on which it meets its twin's row.
     if write.overwrites() && !colliding.is_empty()
         || resolves
