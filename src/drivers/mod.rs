@@ -91,6 +91,16 @@ pub fn is_definition(value: &Value) -> bool {
     value.as_builder().is_some_and(sea_orm::is_definition)
 }
 
+/// Whether a type's name is that of a statement builder, such as `IndexCreateStatement`.
+pub fn is_statement_type(name: &str) -> bool {
+    name.ends_with("Statement")
+}
+
+/// Whether a type's name is that of an error, which may be a database's.
+pub fn is_error_type(name: &str) -> bool {
+    name.ends_with("Error") || name == "DbErr"
+}
+
 /// The drivers that apply in each package of a project.
 pub struct Drivers {
     /// By package, with a last entry for files in none.

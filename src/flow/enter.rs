@@ -49,7 +49,7 @@ impl Evaluator<'_, '_> {
     /// A helper that gives a migration its statements may name none of their builders itself.
     fn lists_definitions(&self, id: FunctionId) -> bool {
         let item = || types::name(&types::item(&self.shared.program.signature(id).output)?);
-        item().is_some_and(|name| name.ends_with("Statement"))
+        item().is_some_and(crate::drivers::is_statement_type)
     }
 
     /// A helper of a migration, whose loops over columns can be unrolled only with its arguments.

@@ -474,7 +474,7 @@ impl<'p> Evaluator<'_, 'p> {
             let own = || Some(program.type_def(types::project_id(ty)?).name.as_str());
             types::name(ty)
                 .or_else(own)
-                .is_some_and(|name| name.ends_with("Error") || name == "DbErr")
+                .is_some_and(crate::drivers::is_error_type)
         })
     }
 

@@ -72,9 +72,7 @@ impl<'a> Pair<'a> {
         facts: &'s [&'a Fact],
     ) -> impl Iterator<Item = &'a Event> + 's {
         let (trace, write) = (self.trace, self.write.event);
-        let earlier = world
-            .before(trace, write)
-            .take_while(|event| event.id > self.read.event.id);
+        let earlier = world.between(trace, self.read.event, write);
         let is_near = |event: &Event| {
             event.trail.len() <= MAX_CONSEQUENCE_DEPTH + usize::from(event.session.is_none())
         };

@@ -95,6 +95,18 @@ impl<'a> World<'a> {
             .filter(move |later| trace.leads(event, later))
     }
 
+    /// Those of the events before `last` that come after `first`, the latest first.
+    pub fn between(
+        &self,
+        trace: &'a Trace,
+        first: &Event,
+        last: &'a Event,
+    ) -> impl Iterator<Item = &'a Event> + use<'a> {
+        let first = first.id;
+        self.before(trace, last)
+            .take_while(move |event| event.id > first)
+    }
+
     /// The events that can have run shortly before this one, the latest first.
     pub fn before(
         &self,

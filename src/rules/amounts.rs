@@ -66,9 +66,7 @@ pub(super) fn amount<'a>(
     } else {
         advice::Change::Increase
     });
-    let mut between = world
-        .before(pair.trace, pair.write.event)
-        .take_while(|event| event.id > pair.read.event.id);
+    let mut between = world.between(pair.trace, pair.read.event, pair.write.event);
     draft = draft
         .after_work(between.find(|event| event.session.is_none() && world.is_unrepeatable(event)));
     let remedy = if pair.writes_otherwise(world) {

@@ -90,9 +90,8 @@ pub fn settle<'a>(
 fn needs_lock_between<'a>(world: &World<'a>, pair: &Pair<'a>) -> bool {
     let (read, write) = (pair.read.event, pair.write.event);
     let locks_all = pair.write.engine.is_some_and(Engine::has_one_writer);
-    let between = world.before(pair.trace, write);
-    between
-        .take_while(|event| event.id > read.id)
+    world
+        .between(pair.trace, read, write)
         .filter(|event| event.step != write.step && !is_one_transaction(event, write))
         .filter_map(|event| event.sent())
         .filter(|sent| sent.writes || sent.is_explicit_lock())

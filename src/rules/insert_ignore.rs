@@ -20,10 +20,11 @@ fn check<'a>(world: &World<'a>, trace: &'a Trace, write: &Access<'a>) -> Option<
                 format!("`INSERT IGNORE` also hides bad values and broken references in `{table}`");
             let draft = Draft::new(world, trace, write.event, Severity::Warning, message, "any error here becomes a warning")
                 .noting("a value that is too long is cut, a NULL becomes zero, and a row with a broken foreign key is dropped");
+            const READ_BACK: &str = "this is a note because the next statement fails unless the row is there as it was given";
             match is_read_back(world, trace, write) {
-    true => draft.at_most(Severity::Note).noting("this is a note because the next statement fails unless the row is there as it was given"),
-    false => draft,
-}
+                true => draft.at_most(Severity::Note).noting(READ_BACK),
+                false => draft,
+            }
         }
         ConflictForm::OrIgnore => {
             let schema = write.schema?;

@@ -41,9 +41,7 @@ fn check<'a>(world: &World<'a>, trace: &'a Trace, store: &'a Event) -> Option<Dr
         return None;
     }
     // Whoever takes a distributed lock in between has made the state its own.
-    let mut between = world
-        .before(trace, store)
-        .take_while(|event| event.id > read.id);
+    let mut between = world.between(trace, read, store);
     if between.any(|event| matches!(event.action, Action::ExternalLock)) {
         return None;
     }

@@ -36,9 +36,7 @@ pub(super) fn with_remedy<'a>(
         .filter(is_written_back)
         .map(|(name, _)| *name)
         .collect();
-    let mut between = world
-        .before(pair.trace, pair.write.event)
-        .take_while(|event| event.id > pair.read.event.id);
+    let mut between = world.between(pair.trace, pair.read.event, pair.write.event);
     let remedy = if draft.problem.change.is_some() {
         Remedy::ConditionalUpdate
     } else if between.any(|event| matches!(event.action, Action::Effect(_)))
